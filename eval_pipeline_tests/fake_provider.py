@@ -31,6 +31,10 @@ class Request:
         contents = (message.get("content") for message in self.body["messages"])
         return "\n".join(c if isinstance(c, str) else json.dumps(c) for c in contents)
 
+    @property
+    def schema(self):
+        return self.body["response_format"]["json_schema"]["schema"]
+
 
 @dataclass
 class Reply:
@@ -52,6 +56,23 @@ class Failure:
 
 def verdict(value, rationale="It follows from the data.", **reply):
     return Reply(json.dumps({"rationale": rationale, "verdict": value}), **reply)
+
+
+def first_allowed(request):
+    """A script that fills any schema with the first value that it allows."""
+    if "response_format" not in request.body:
+        return Reply("It is on its way.")
+    return Reply(json.dumps(_first_value(request.schema)))
+
+
+def _first_value(schema):
+    if "enum" in schema:
+        return schema["enum"][0]
+    if schema["type"] == "object":
+        return {key: _first_value(each) for key, each in schema["properties"].items()}
+    if schema["type"] == "array":
+        return [_first_value(schema["items"])]
+    return {"string": "Some words.", "boolean": True}.get(schema["type"], schema.get("minimum", 0))
 
 
 def no_to_wrong_answers(request):

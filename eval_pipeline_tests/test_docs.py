@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from eval_pipeline_tests.fake_provider import Reply, verdict
+from eval_pipeline_tests.fake_provider import first_allowed
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```(\w+)(?: title=(\S+))?\n(.*?)^```$", re.DOTALL | re.MULTILINE)
@@ -21,17 +21,10 @@ def examples(page):
     return [block for block in blocks if block[1] or block[0] in ("python", "sh")]
 
 
-def first_allowed_verdict(request):
-    if "response_format" not in request.body:
-        return Reply("It is on its way.")
-    schema = request.body["response_format"]["json_schema"]["schema"]
-    return verdict(schema["properties"]["verdict"]["enum"][0])
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, start_provider, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_BASE", start_provider(first_allowed_verdict).url)
+    monkeypatch.setenv("OPENAI_API_BASE", start_provider(first_allowed).url)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     scripts = {"sh": "", "python": ""}
     for language, title, code in examples(page):

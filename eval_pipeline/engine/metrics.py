@@ -54,8 +54,11 @@ def decide(work: Work, counts: Sequence[ScoreCount], tallies: dict[str, Tally]) 
         if verdict is not Verdict.PASS and (rows := _first_rows(work, [scorer.name], gate.where)):
             reason += f". First rows at fault: {rows}"
         run.gates.append(GateResult(check, str(gate), verdict, value, reason))
-    run.verdict, run.reason = decide_run(run.gates, tallies, run.app_failure_count)
-    if not run.gates and (rows := _first_rows(work, None, {})):
+    # A scorer that is there only as a composite's member has its say through the composite.
+    listed = [scorer.name for scorer in work.suite.scorers]
+    deciding = {s.name: tallies[s.name] for s in run.summaries if s.scorer in listed}
+    run.verdict, run.reason = decide_run(run.gates, deciding, run.app_failure_count)
+    if not run.gates and (rows := _first_rows(work, [*listed, "app"], {})):
         run.reason += f"\nFirst rows at fault: {rows}."
     if run.partial:
         run.reason += f"\nThis run is partial: it covers only the first {run.item_count:,} rows."
@@ -89,16 +92,17 @@ def _stands_in_for(name: str, count: ScoreCount) -> bool:
 
 def _feedback_names(scorer: Scorer, counts: Sequence[ScoreCount]) -> list[str]:
     seen = (c.name for c in counts if c.scorer == scorer.name and not _is_about_whole_row(c))
-    return list(dict.fromkeys([*scorer.metrics, *seen])) or [scorer.name]
+    return list(dict.fromkeys([*scorer.declared, *seen])) or [scorer.name]
 
 
 def _tally(scorer: Scorer, name: str, counts: Sequence[ScoreCount], where: Where) -> Tally:
     of_scorer = [count for count in counts if count.scorer == scorer.name]
     numeric = [count for count in of_scorer if count.name == name and count.scores]
     binary = all(count.binary for count in numeric) if numeric else False
-    scale = scorer.bounds or ((0, 1) if binary else UNBOUNDED)
+    part = scorer.part(name)
+    scale = part.bounds or ((0, 1) if binary else UNBOUNDED)
 
-    tally, rows = Tally(scale, scorer.higher_is_better), 0.0
+    tally, rows = Tally(scale, part.higher_is_better), 0.0
     for count in of_scorer:
         if count.tags is None or matches(count.tags, where):
             rows += count.rows / len(count.names)

@@ -36,14 +36,13 @@ def open_run(suite: Suite, options: Options, store: Store) -> Iterator[Work]:
         unless_accepted.callback(writer.close)
 
         run = _describe(suite, options, journal.run_id, earlier)
-        preflight = Preflight(suite, run.stages)
         cache = resources.enter_context(
             closing(ReplyCache(store.cache_path, run.run_id, run.fresh, writer.secrets))
         )
         model = suite.judge_model or model_from_environment()
         shared = Shared(cache, Budget(suite.max_cost), writer.secrets)
         clients = Clients(model, shared, suite.concurrency)
-        preflight.check_models(clients)
+        preflight = Preflight(suite, run.stages, clients)
         definitions = {s.name: define(s, model, writer.secrets) for s in preflight.scorers}
         run.scorers = {scorer.name: definitions[scorer.name] for scorer in preflight.selected}
         work = Work(

@@ -11,9 +11,10 @@ from queue import Empty, SimpleQueue
 from eval_pipeline.engine.lanes import Finished
 from eval_pipeline.engine.predicting import Predicting
 from eval_pipeline.engine.progress import OnProgress, Progress
-from eval_pipeline.engine.scoring import Task, plan_scoring
+from eval_pipeline.engine.scoring import Scoring, Task, plan_scoring
 from eval_pipeline.engine.work import Work
 from eval_pipeline.records import ErrorCode, Item, NotRun, StoreError
+from eval_pipeline.scorers import Composite
 from eval_pipeline.store import Group, read_groups
 
 _MIN_WINDOW = 256
@@ -40,8 +41,10 @@ class Pipeline:
         self._finished: Finished = SimpleQueue()
         self._predicting = Predicting(work, work.app, self._finished) if work.app else None
         self._scorings = plan_scoring(work, self._finished)
-        self._of_rows = [s for s in self._scorings if not s.scorer.scores_sessions]
-        self._of_sessions = [s for s in self._scorings if s.scorer.scores_sessions]
+        self._composites = [s for s in self._scorings if isinstance(s.scorer, Composite)]
+        plain = [s for s in self._scorings if s not in self._composites]
+        self._of_rows = [s for s in plain if not s.scorer.scores_sessions]
+        self._of_sessions = [s for s in plain if s.scorer.scores_sessions]
         lanes = (
             stage.lane for stage in (self._predicting, *self._scorings) if stage and stage.lane
         )
@@ -105,7 +108,9 @@ class Pipeline:
 
     def _stream(self) -> None:
         spans = any(scoring.needs_spans for scoring in self._scorings)
-        groups = read_groups(self._work.writer.journal, spans=spans)
+        groups = read_groups(
+            self._work.writer.journal, spans=spans, feedback=bool(self._composites)
+        )
         next_tick, exhausted = 0.0, False
         while not exhausted or self._in_flight:
             window = self._window()
@@ -169,27 +174,39 @@ class Pipeline:
             open_.untraced = untraced
             self._untraced.setdefault(untraced.code, untraced.message)
         for index in range(start, len(group)):
-            item, scored_by = group[index]
+            item, said = group[index]
             if item.trace_id is None and self._predicting and not open_.untraced:
                 earlier = [turn for turn, _ in group[:index]]
                 self._predicting.submit(item, earlier, partial(self._advance, open_, index))
                 return
-            task = Task((item,), settle)
+            task = Task((item,), said, settle)
             for scoring in self._of_rows:
-                if scoring.scorer.name not in scored_by:
+                if scoring.scorer.name not in said:
                     open_.unsettled += 1
                     scoring.submit(task, open_.untraced)
         for scoring in self._of_sessions:
             if scoring.scorer.name not in group[0][1]:
                 open_.unsettled += 1
-                scoring.submit(Task([turn for turn, _ in group], settle), open_.untraced)
+                scoring.submit(
+                    Task([turn for turn, _ in group], group[0][1], settle), open_.untraced
+                )
         settle()
 
     def _settle(self, open_: _Open) -> None:
         open_.unsettled -= 1
         if not open_.unsettled:
+            for scoring in self._composites:
+                self._combine(scoring, open_)
             self._in_flight -= len(open_.group)
             self._done += len(open_.group)
+
+    def _combine(self, scoring: Scoring, open_: _Open) -> None:
+        """It is arithmetic on what the members said, so it needs no worker."""
+        turns = [turn for turn, _ in open_.group]
+        for item, said in open_.group[:1] if scoring.scorer.scores_sessions else open_.group:
+            if scoring.scorer.name not in said:
+                items = turns if scoring.scorer.scores_sessions else (item,)
+                scoring.submit(Task(items, said, lambda: None), open_.untraced)
 
 
 def _restore(item: Item, original: Item) -> None:

@@ -15,13 +15,14 @@ from eval_pipeline.records.items import describe_where, matches
 from eval_pipeline.records.problems import suggest
 from eval_pipeline.scorers import Judge, Scorer
 from eval_pipeline.scorers.arguments import missing_from
+from eval_pipeline.scorers.composite import with_members
 from eval_pipeline.scorers.judges.extraction import as_if_extracted
 
 
 class Preflight:
     """Checks the suite at once, then each group of rows as it streams past."""
 
-    def __init__(self, suite: Suite, stages: Collection[Stage]) -> None:
+    def __init__(self, suite: Suite, stages: Collection[Stage], clients: Clients) -> None:
         self.problems = Problems()
         self.scorers = self._check_scorers(suite.scorers)
         self.selected = [scorer for scorer in self.scorers if scorer.stage in stages]
@@ -32,16 +33,15 @@ class Preflight:
         self._tags: set[str] = set()
         self._inputs: set[str] = set()
         self._unused = {scorer.name: scorer for scorer in self.selected}
-        self._rows = self._sessionless_rows = self._set_aside = 0
-
-    def check_models(self, clients: Clients) -> None:
+        self._unasked = {scorer.name for scorer in self.selected if scorer.models}
+        self._clients = clients
         if self.app:
             with self.problems.gathering():
                 self.app.check(clients)
         for scorer in self.selected:
             if isinstance(scorer, Judge):
-                with self.problems.gathering():
-                    clients.of(scorer.model)
+                self._check_models(scorer)
+        self._rows = self._sessionless_rows = self._set_aside = 0
 
     def check_rows(self, group: Sequence[Item], may_set_aside: bool = False) -> None:
         self._rows += len(group)
@@ -102,6 +102,8 @@ class Preflight:
         if scorer.where and not matches(items[0].tags, scorer.where):
             return []
         self._unused.pop(scorer.name, None)
+        if scorer.name in self._unasked and scorer.asks_about(items[0]):
+            self._check_models(scorer)
         if items[0].error or (len(items) > 1 and any(item.error for item in items)):
             return []
         if self._extracts and isinstance(scorer, Judge):
@@ -109,9 +111,16 @@ class Preflight:
         missing = missing_from(scorer, items, predicted=self.app is not None)
         return [(items[0], f"`{scorer.name}` {each}") for each in missing]
 
+    def _check_models(self, scorer: Scorer) -> None:
+        self._unasked.remove(scorer.name)
+        for model in scorer.models:
+            with self.problems.gathering():
+                self._clients.of(model)
+
     def _check_scorers(self, given: Sequence[Any]) -> list[Scorer]:
         if not given:
             self.problems.add("There are no `scorers`. Give at least one, such as `Correctness()`.")
+        given = with_members(given)
         for each in given:
             name = getattr(each, "__name__", type(each).__name__)
             if isinstance(each, Scorer):

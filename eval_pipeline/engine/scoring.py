@@ -26,11 +26,11 @@ from eval_pipeline.records import (
 from eval_pipeline.records.items import describe_where, matches
 from eval_pipeline.records.secrets import MASK
 from eval_pipeline.records.values import to_text
-from eval_pipeline.scorers import Judge, Scorer
+from eval_pipeline.scorers import Composite, Judge, Scorer
 from eval_pipeline.scorers.arguments import arguments_for, needs_spans
 from eval_pipeline.scorers.judges.extraction import judge_with_extraction
 from eval_pipeline.scorers.scores import call_on_batch, read_result
-from eval_pipeline.store import write_scores
+from eval_pipeline.store import Said, write_scores
 from eval_pipeline.store.rows import write_spans
 from eval_pipeline.tracing import INCOMPLETE, Recording, current_recording
 
@@ -41,6 +41,8 @@ _BATCH_WAIT_SECONDS = 0.2
 class Task:
     items: Sequence[Item]
     """One row, or a session's turns in order. The Feedback goes on the first."""
+    said: Said
+    """What the scorers that are done with the first have said."""
     then: Callable[[], None]
 
 
@@ -74,6 +76,8 @@ class Scoring:
         elif self.lane is None:
             why = f"`{scorer.stage}` was not selected, and no earlier run has `{scorer.name}`"
             self._record_error(task, NotRun(ErrorCode.NOT_SELECTED, f"{why} as it now is."))
+        elif isinstance(scorer, Composite):
+            self._record(task, scorer.combine(task.said))
         elif self.needs_spans and (why := _lacking_spans(task)):
             self._record_error(task, NotRun(ErrorCode.INCOMPLETE_TRACE, why))
         elif self._is_masked(task):
@@ -183,6 +187,7 @@ class Scoring:
 
     def _record(self, task: Task, scores: list[Score]) -> None:
         write_scores(self._work.writer, task.items[0], self.scorer.name, scores)
+        task.said[self.scorer.name] = scores
         task.then()
 
     def _audit(self, item: Item, call: ModelCall) -> None:

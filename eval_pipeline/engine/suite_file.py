@@ -146,7 +146,7 @@ def _fields_of(found: Scorer) -> dict[str, Any]:
 
 
 def _built_in(name: str) -> Any:
-    known = [each for each in catalogue.__all__ if each not in _NOT_FOR_FILES]
+    known = [n for n, v in vars(catalogue).items() if callable(v) and n not in _NOT_FOR_FILES]
     if name not in known:
         raise SetupError(
             f"there is no built-in `{name}`. {suggest(name, known)} "

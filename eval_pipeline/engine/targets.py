@@ -22,7 +22,7 @@ class Target(NamedTuple):
 def aim(gate: Gate, scorers: Sequence[Scorer]) -> Target:
     """Raises SetupError for a gate that could never be decided, or that a crash would help."""
     target = _find(gate, scorers)
-    scorer, operator = target.scorer, gate.condition.operator
+    scorer, operator = target.scorer.part(target.name), gate.condition.operator
     if target.aggregation in COUNTS:
         return target
     if operator == "==":
@@ -65,7 +65,7 @@ def _find(gate: Gate, scorers: Sequence[Scorer]) -> Target:
             raise SetupError(f"several scorers report it. Write {quoted(rivals.values(), ' or ')}.")
         if found:
             return found[0]
-    names = {each: scorer for scorer in scorers for each in (scorer.name, *scorer.metrics)}
+    names = {each: scorer for scorer in scorers for each in (scorer.name, *scorer.declared)}
     hint = (
         suggest(aggregation, _aggregations(names[name]))
         if name in names
@@ -83,7 +83,7 @@ def _is_named(scorer: Scorer, name: str) -> bool:
 
 
 def _declares(scorer: Scorer, name: str) -> bool:
-    return name in scorer.metrics
+    return name in scorer.declared
 
 
 def _spells_out(scorer: Scorer, name: str) -> bool:

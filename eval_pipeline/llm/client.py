@@ -34,6 +34,8 @@ class Question(Generic[T]):
     timeout: float
     repeat: int = 0
     audit: Audit = lambda call: None
+    room: int = 1
+    """The reply may be so many times as long as usual."""
 
 
 @dataclass
@@ -73,7 +75,7 @@ class Client:
         schema = {"name": "judgement", "strict": True, "schema": question.schema}
         parameters = {
             "temperature": _TEMPERATURE,
-            "max_tokens": self._with_more_room(_MAX_TOKENS) if endpoint.reasons else _MAX_TOKENS,
+            "max_tokens": self._usual_room(question),
             "response_format": {"type": "json_schema", "json_schema": schema},
             **model.parameters,
             **question.parameters,
@@ -92,7 +94,7 @@ class Client:
         return parsed
 
     def _from_model(self, question: Question[T], request: ModelCall) -> T:
-        if self._room_needed and request.parameters.get("max_tokens") == _MAX_TOKENS:
+        if request.parameters.get("max_tokens") == self._usual_room(question) < self._room_needed:
             request = _with_room(request, self._room_needed)
         for _ in range(2):
             call, completion = self.sender.send(request, question.timeout, question.audit)
@@ -121,7 +123,9 @@ class Client:
         self, request: ModelCall, reply: str, fault: InvalidReply, cut_off: bool
     ) -> ModelCall:
         if cut_off:
-            room = self._with_more_room(request.parameters.get("max_tokens", _MAX_TOKENS))
+            room = self._within_limit(
+                _MORE_ROOM * request.parameters.get("max_tokens", _MAX_TOKENS)
+            )
             self._room_needed = max(self._room_needed, room)
             return _with_room(request, room)
         correction = f"That reply cannot be used: {fault}. Send the JSON object alone."
@@ -131,8 +135,12 @@ class Client:
         ]
         return replace(request, messages=[*request.messages, *turns])
 
-    def _with_more_room(self, tokens: int) -> int:
-        return min(tokens * _MORE_ROOM, self.endpoint.max_output_tokens or tokens * _MORE_ROOM)
+    def _usual_room(self, question: Question[T]) -> int:
+        for_thinking = _MORE_ROOM - 1 if self.endpoint.reasons else 0
+        return self._within_limit(_MAX_TOKENS * (question.room + for_thinking))
+
+    def _within_limit(self, tokens: int) -> int:
+        return min(tokens, self.endpoint.max_output_tokens or tokens)
 
 
 def _with_room(request: ModelCall, tokens: int) -> ModelCall:

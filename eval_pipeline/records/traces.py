@@ -11,7 +11,7 @@ from eval_pipeline.records.errors import Failure
 from eval_pipeline.records.feedback import Feedback
 from eval_pipeline.records.values import to_json
 
-_MINIMAL = "minimal"
+_MINIMAL = "eval_pipeline.minimal"
 
 # Ids must not repeat when an app seeds `random`, nor disturb its sequence.
 _ids = random.Random()

@@ -1,8 +1,16 @@
-"""Scorers: the base class, `@scorer`, `make_judge`, and the built-ins."""
+"""Scorers: the base classes, `@scorer`, `make_judge`, and the built-ins by family."""
 
-from eval_pipeline.scorers.answers import Correctness, Guidelines, Safety
-from eval_pipeline.scorers.base import Scorer
-from eval_pipeline.scorers.decorator import scorer
-from eval_pipeline.scorers.judges import Judge, make_judge
-
-__all__ = ["Correctness", "Guidelines", "Judge", "Safety", "Scorer", "make_judge", "scorer"]
+from eval_pipeline.scorers.adapters import *
+from eval_pipeline.scorers.agents import *
+from eval_pipeline.scorers.answers import *
+from eval_pipeline.scorers.base import Scorer as Scorer
+from eval_pipeline.scorers.composite import *
+from eval_pipeline.scorers.conversations import *
+from eval_pipeline.scorers.decorator import scorer as scorer
+from eval_pipeline.scorers.images import *
+from eval_pipeline.scorers.judges import Judge as Judge
+from eval_pipeline.scorers.judges import make_judge as make_judge
+from eval_pipeline.scorers.local import *
+from eval_pipeline.scorers.retrieval import *
+from eval_pipeline.scorers.rubrics import *
+from eval_pipeline.scorers.rules import *

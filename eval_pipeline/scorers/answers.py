@@ -8,6 +8,8 @@ from eval_pipeline.records import Field
 from eval_pipeline.records.values import is_blank
 from eval_pipeline.scorers.judges import Judge
 
+__all__ = ["Correctness", "Guidelines", "Safety"]
+
 
 class Correctness(Judge):
     """Does the answer agree with what was expected? For rules of style, use Guidelines."""

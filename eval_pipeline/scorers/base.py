@@ -17,9 +17,20 @@ from pydantic import (
 )
 
 from eval_pipeline.analysis import AGGREGATES, Aggregate, Condition
+from eval_pipeline.llm import Model
 from eval_pipeline.pacing import DEFAULT_TIMEOUT
-from eval_pipeline.records import Field, Item, SetupError, Source, SourceType, Stage, Where
+from eval_pipeline.records import (
+    Feedback,
+    Field,
+    Item,
+    SetupError,
+    Source,
+    SourceType,
+    Stage,
+    Where,
+)
 from eval_pipeline.records.problems import describe_invalid, near_match, quoted, suggest
+from eval_pipeline.records.values import is_missing
 
 _OF_SESSIONS = {"session", "expectations"}
 
@@ -49,6 +60,10 @@ class Scorer(BaseModel):
     """If set, each argument is a list of up to this many rows' values, and so is the result."""
 
     source_type: ClassVar[SourceType] = SourceType.CODE
+    expects: ClassVar[tuple[str, ...]] = ()
+    """A row needs one of these expectations."""
+    whole_documents: ClassVar[bool] = False
+    """Is its `context` a list of Documents, with their ids, in place of their texts?"""
 
     def __init__(self, /, **fields: Any) -> None:
         try:
@@ -119,6 +134,38 @@ class Scorer(BaseModel):
     def bounds(self) -> tuple[float, float] | None:
         return self.scale or ((0, 1) if self.is_binary else None)
 
+    @cached_property
+    def parts(self) -> dict[str, "Scorer"]:
+        """By name, the Feedback that has a scale, a direction or a pass rule of its own."""
+        return {}
+
+    def part(self, name: str) -> "Scorer":
+        """What says how its Feedback of this name is read."""
+        return self.parts.get(name, self)
+
+    @property
+    def declared(self) -> tuple[str, ...]:
+        """The names of its Feedback, as far as they are known before it runs."""
+        return tuple(dict.fromkeys((*self.metrics, *self.parts)))
+
+    @property
+    def worst(self) -> Any:
+        """The value that it gives where there is nothing to score, if it has a worst."""
+        if self.labels:
+            return next((each for each in self.labels if self.passes(each) is False), None)
+        if self.is_binary:
+            return not self.higher_is_better
+        return self.scale[0 if self.higher_is_better else 1] if self.scale else None
+
+    @property
+    def models(self) -> tuple[Model | None, ...]:
+        """Those that it may ask. None stands for the run's `judge_model`."""
+        return ()
+
+    def asks_about(self, item: Item) -> bool:
+        """Does this row need its `models`? If none does, a run needs no model or key for it."""
+        return True
+
     @property
     def source(self) -> Source:
         return Source(self.source_type.value, self.name)
@@ -149,6 +196,8 @@ class Scorer(BaseModel):
 
     def lacks(self, item: Item) -> str | None:
         """What else it needs of a row, beyond what its signature says."""
+        if self.expects and all(is_missing(item.expectations.get(key)) for key in self.expects):
+            return lacking(item, *self.expects)
         return None
 
     def passes(self, value: Any) -> bool | None:
@@ -160,6 +209,12 @@ class Scorer(BaseModel):
         if isinstance(self.pass_if, str) and (condition := Condition.parse(self.pass_if)):
             return condition.holds(value)
         return value in ([self.pass_if] if isinstance(self.pass_if, str) else self.pass_if)
+
+
+def at_worst(scorer: Scorer, why: str) -> Feedback | list[Feedback]:
+    """Its worst value, under each name that it declares."""
+    said = [Feedback(n, scorer.part(n).worst, why) for n in scorer.declared or [scorer.name]]
+    return said if len(said) > 1 else said[0]
 
 
 def lacking(item: Item, *names: str) -> str:

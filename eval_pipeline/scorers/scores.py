@@ -64,7 +64,7 @@ def _score(scorer: Scorer, feedback: Feedback) -> Score:
     if type(feedback.value).__module__ == "numpy":
         feedback.value = feedback.value.tolist()
     try:
-        return Score(feedback, State.SCORED, *_rate(scorer, feedback.value))
+        return Score(feedback, State.SCORED, *_rate(scorer.part(feedback.name), feedback.value))
     except Exception as error:
         feedback.value, feedback.error = None, Failure.of(error, ErrorCode.SCORER_ERROR)
         return Score(feedback, State.SCORER_FAILED)

@@ -9,7 +9,7 @@ from eval_pipeline.store.carrying_over import (
     read_audit,
 )
 from eval_pipeline.store.datasets import DatasetVersion, Draft, Entry, Versions, failing_leads
-from eval_pipeline.store.items import Group, read_groups, read_traces
+from eval_pipeline.store.items import Group, Said, read_groups, read_traces
 from eval_pipeline.store.journal import Journal
 from eval_pipeline.store.rows import (
     write_item,
@@ -38,6 +38,7 @@ __all__ = [
     "FailingRow",
     "Group",
     "Journal",
+    "Said",
     "ScoreCount",
     "Store",
     "Versions",

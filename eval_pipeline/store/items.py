@@ -8,9 +8,9 @@ from typing import Any
 
 import orjson
 
-from eval_pipeline.records import Failure, Feedback, Item, Trace
+from eval_pipeline.records import Failure, Feedback, Item, Score, Trace
 from eval_pipeline.store.journal import Journal
-from eval_pipeline.store.rows import read_feedback, read_span
+from eval_pipeline.store.rows import read_score, read_span
 
 _PAGE = 4096
 _IN_PAGE = "lead >= $first AND lead < $first + $size"
@@ -34,8 +34,11 @@ LEFT JOIN (
 ) USING (position)
 """
 
-Group = list[tuple[Item, list[str]]]
-"""A session's turns in order, or one lone item; each with the scorers that are done with it."""
+Said = dict[str, list[Score]]
+"""By name, the scorers that are done with a row; each with its scores, if those were asked for."""
+
+Group = list[tuple[Item, Said]]
+"""A session's turns in order, or one lone item."""
 
 
 def read_groups(journal: Journal, *, spans: bool, feedback: bool = False) -> Iterator[Group]:
@@ -48,8 +51,14 @@ def read_groups(journal: Journal, *, spans: bool, feedback: bool = False) -> Ite
 
 def read_traces(journal: Journal) -> list[Trace]:
     """In input order, each with its row's expectations, tags and Feedback."""
-    items = [item for group in read_groups(journal, spans=True, feedback=True) for item, _ in group]
-    return [item.trace for item in sorted(items, key=lambda item: item.position) if item.trace]
+    rows = (row for group in read_groups(journal, spans=True, feedback=True) for row in group)
+    traces = []
+    for item, said in sorted(rows, key=lambda row: row[0].position):
+        if item.trace:
+            scored = (score.feedback for scores in said.values() for score in scores)
+            item.trace.feedback += sorted(scored, key=lambda feedback: feedback.name)
+            traces.append(item.trace)
+    return traces
 
 
 def read_scorer_traces(journal: Journal) -> dict[str, Trace]:
@@ -64,24 +73,24 @@ def read_scorer_traces(journal: Journal) -> dict[str, Trace]:
 
 def _read_page(
     journal: Journal, page: dict[str, int], spans: bool, feedback: bool
-) -> Iterator[tuple[Item, list[str]]]:
+) -> Iterator[tuple[Item, Said]]:
     spans_of = _by_position(journal, "spans", page, _APP_SPANS) if spans else {}
     feedback_of = _by_position(journal, "feedback", page, "ORDER BY name") if feedback else {}
     ((document,),) = journal.query(_ITEMS, page)
     for values, code, message, stack, *of_trace, scorers in orjson.loads(document or "[]"):
         item = Item(*values)
         item.error = Failure(code, message, stack) if code else None
+        said: Said = {scorer: [] for scorer in scorers or ()}
+        for row in feedback_of.get(item.position, ()):
+            said[row["scorer"]].append(read_score(row))
         if spans and item.trace_id:
             user_id, metadata, recorded = of_trace
-            said = [
-                *map(Feedback.from_dict, recorded),
-                *map(read_feedback, feedback_of.get(item.position, ())),
-            ]
+            told = list(map(Feedback.from_dict, recorded))
             own_spans = list(map(read_span, spans_of[item.position]))
             item.attach(
-                Trace(own_spans, item.trace_id, user_id=user_id, metadata=metadata, feedback=said)
+                Trace(own_spans, item.trace_id, user_id=user_id, metadata=metadata, feedback=told)
             )
-        yield item, scorers or []
+        yield item, said
 
 
 def _by_position(

@@ -7,7 +7,17 @@ from datetime import UTC, datetime
 from operator import attrgetter
 from typing import Any
 
-from eval_pipeline.records import Failure, Feedback, Item, ModelCall, Score, Source, Span, Trace
+from eval_pipeline.records import (
+    Failure,
+    Feedback,
+    Item,
+    ModelCall,
+    Score,
+    Source,
+    Span,
+    State,
+    Trace,
+)
 from eval_pipeline.records.secrets import mask_credentials
 from eval_pipeline.store.writer import Writer
 
@@ -92,8 +102,8 @@ def read_span(row: Row) -> Span:
     return Span(**{name: row[name] for name in _SPAN_FIELDS}, error=read_error(row))
 
 
-def read_feedback(row: Row) -> Feedback:
-    return Feedback(
+def read_score(row: Row) -> Score:
+    feedback = Feedback(
         name=row["name"],
         value=row["value"],
         rationale=row["rationale"],
@@ -104,6 +114,7 @@ def read_feedback(row: Row) -> Feedback:
         trace_id=row["trace_id"],
         run_id=row["run_id"],
     )
+    return Score(feedback, State(row["state"]), row["score"], row["passed"], row["in_scope"])
 
 
 def read_error(row: Row) -> Failure | None:

@@ -19,7 +19,7 @@ _RECORDING = context.create_key("eval-pipeline-recording")
 _THREAD_EXIT_SECONDS = 0.05
 _OF_AN_INSTRUMENTOR = "openinference.span.kind"
 
-INCOMPLETE = "incomplete"
+INCOMPLETE = "eval_pipeline.incomplete"
 """In a trace's metadata: why it is known to lack spans."""
 
 Offshoot = threading.Thread | asyncio.Task[Any]

@@ -32,16 +32,17 @@ class _Extractor(Judge):
         return Text()
 
 
-def judge_with_extraction(judge: Judge, arguments: dict[str, Any], trace: Trace) -> Feedback:
+def judge_with_extraction(judge: Judge, arguments: dict[str, Any], trace: Trace) -> list[Feedback]:
     """The Feedback says which fields a model found."""
     missing = [f for f in EXTRACTABLE if judge.wants.get(f) and arguments[f] is None]
     found: dict[str, Any] = {field.value: _extract(judge, field, trace) for field in missing}
-    feedback = judge(**arguments | found)
-    if not found:
-        return feedback
-    how = f"(A model extracted the {' and '.join(found)} from the trace.)"
-    metadata = {**(feedback.metadata or {}), "extracted": found}
-    return replace(feedback, rationale=f"{feedback.rationale} {how}", metadata=metadata)
+    result = judge(**arguments | found)
+    said = result if isinstance(result, list) else [result]
+    for feedback in said if found else ():
+        how = f"(A model extracted the {' and '.join(found)} from the trace.)"
+        feedback.rationale = f"{feedback.rationale} {how}"
+        feedback.metadata = {**(feedback.metadata or {}), "extracted": found}
+    return said
 
 
 def as_if_extracted(item: Item) -> Item:

@@ -18,14 +18,18 @@ from eval_pipeline.records import (
 )
 from eval_pipeline.records.messages import answer_in
 from eval_pipeline.records.values import as_stored, is_blank, opaque_object_in
-from eval_pipeline.scorers.base import Scorer, lacking
+from eval_pipeline.scorers.base import Scorer, at_worst, lacking
+from eval_pipeline.scorers.documents import documents_in, texts_in
 from eval_pipeline.scorers.judges.prompt import build_messages, transcript
 from eval_pipeline.scorers.judges.replies import read_reply, reply_schema
 from eval_pipeline.scorers.judges.verdicts import YES_OR_NO, Choice, VerdictKind
 
 
 class Judge(Scorer):
-    """A scorer that asks a model. A subclass declares what it `needs` and its `question`."""
+    """A scorer that asks a model. A subclass declares what it `needs` and its `question`.
+
+    If it names what it `expects`, it sees no other expectations.
+    """
 
     model: Model | None = None
     """If not the run's `judge_model`."""
@@ -36,8 +40,8 @@ class Judge(Scorer):
     question: ClassVar[str]
     needs: ClassVar[tuple[Field, ...]] = ()
     may_use: ClassVar[tuple[Field, ...]] = ()
-    expects: ClassVar[tuple[str, ...]] = ()
-    """A row needs one of these expectations, and the judge sees no others."""
+    room: ClassVar[int] = 1
+    """How many times as long as a plain verdict with its rationale its reply may be."""
 
     @property
     def task(self) -> str:
@@ -59,6 +63,16 @@ class Judge(Scorer):
         )
         return says_yes_or_no or bool(self.labels and self.pass_if)
 
+    @property
+    def worst(self) -> Any:
+        if isinstance(self.verdict, Choice) and self.pass_if:
+            return next((each for each in self.verdict.options if not self.passes(each)), None)
+        return self.verdict.read(super().worst) if self.is_binary else super().worst
+
+    @property
+    def models(self) -> tuple[Model | None, ...]:
+        return (self.model,)
+
     def lacks(self, item: Item) -> str | None:
         return (
             lacking(item, *self.expects)
@@ -75,14 +89,17 @@ class Judge(Scorer):
         context: Any = None,
         trace: Trace | None = None,
         session: Sequence[Trace] | None = None,
-    ) -> Feedback:
+    ) -> Any:
+        if session and not expectations:
+            expectations = {k: v for turn in session for k, v in turn.expectations.items()}
+        read_context = documents_in if self.whole_documents else texts_in
         given = {
             Field.INPUTS: trace.inputs if inputs is None and trace else inputs,
             Field.OUTPUTS: trace.outputs if outputs is None and trace else outputs,
             Field.EXPECTATIONS: self._expected(
                 expectations or (trace.expectations if trace else {})
             ),
-            Field.CONTEXT: context,
+            Field.CONTEXT: read_context(context, trace) if Field.CONTEXT in self.wants else None,
             Field.TRACE: trace,
             Field.SESSION: session and transcript(session),
         }
@@ -91,9 +108,9 @@ class Judge(Scorer):
             name: trace if name == Field.TRACE else as_stored(given[Field(name)])
             for name in self.wants
         }
-        if (empty := _empty_part(material)) and self._worst is not None:
+        if (empty := _empty_part(material)) and self.worst is not None:
             # Nothing breaks no rule and contradicts no fact, so a model would let it pass.
-            return Feedback(self.name, self._worst, f"The {empty} is empty.")
+            return at_worst(self, f"The {empty} is empty.")
         if opaque := opaque_object_in([material.get(Field.OUTPUTS), material.get(Field.SESSION)]):
             raise RowError(
                 ErrorCode.INVALID_VALUE,
@@ -103,7 +120,7 @@ class Judge(Scorer):
         for name, needed in self.wants.items():
             if needed and material[name] is None and name != Field.OUTPUTS:
                 raise SetupError(f"{self.name} needs `{'` or `'.join(self.expects or [name])}`.")
-        return self.ask(
+        return self.judge(
             {
                 "conversation" if name == Field.SESSION else name: value
                 for name, value in material.items()
@@ -111,19 +128,30 @@ class Judge(Scorer):
             }
         )
 
-    def ask(self, material: dict[str, Any]) -> Feedback:
-        """Put the task to the model, with these blocks of material."""
-        verdict = self.verdict
+    def judge(self, material: dict[str, Any]) -> Feedback | list[Feedback]:
+        """A judge that asks more than once, or works its value out of the reply, overrides this."""
+        return self.ask(material)
+
+    def ask(
+        self,
+        material: dict[str, Any],
+        task: str | None = None,
+        verdict: VerdictKind | None = None,
+        room: int | None = None,
+    ) -> Feedback:
+        """Put a task, by default its own, to the model, with these blocks of material."""
+        verdict = verdict or self.verdict
         with current_context() as context:
             client = context.clients.of(self.model)
             question = Question(
-                messages=build_messages(self.task, verdict.wording, material),
+                messages=build_messages(task or self.task, verdict.wording, material),
                 schema=reply_schema(verdict),
                 parse=partial(read_reply, verdict),
                 parameters=self.inference_params,
                 timeout=self.timeout,
                 repeat=context.repeat,
                 audit=context.audit,
+                room=room or self.room,
             )
             answer, cache_hit = client.ask(question)
         return Feedback(
@@ -139,15 +167,6 @@ class Judge(Scorer):
             known = ((key, expectations.get(key)) for key in self.expects)
             expectations = {key: value for key, value in known if not is_blank(value)}
         return expectations or None
-
-    @property
-    def _worst(self) -> Any:
-        """A verdict that does not pass, if it is known which do."""
-        if isinstance(self.verdict, Choice) and self.pass_if:
-            return next((each for each in self.verdict.options if not self.passes(each)), None)
-        if self.is_binary:
-            return self.verdict.read(not self.higher_is_better)
-        return self.scale[0 if self.higher_is_better else 1] if self.scale else None
 
 
 def _empty_part(material: dict[str, Any]) -> str | None:

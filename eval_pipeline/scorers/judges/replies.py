@@ -7,7 +7,7 @@ from typing import Any
 
 from eval_pipeline.llm import InvalidReply
 from eval_pipeline.records.values import to_text
-from eval_pipeline.scorers.judges.verdicts import VerdictKind
+from eval_pipeline.scorers.judges.verdicts import Fields, Text, VerdictKind
 
 # Some servers leave out the opening tag.
 _THOUGHTS = re.compile(r"\A(?!\s*(?:\{|```)).*?</(?:think|thinking)>", re.DOTALL)
@@ -19,12 +19,7 @@ _STRAY_VERDICT = re.compile(
 
 def reply_schema(verdict: VerdictKind) -> dict[str, Any]:
     """The rationale comes first, so that the verdict follows from it and not the reverse."""
-    return {
-        "type": "object",
-        "properties": {"rationale": {"type": "string"}, "verdict": verdict.schema},
-        "required": ["rationale", "verdict"],
-        "additionalProperties": False,
-    }
+    return Fields({"rationale": Text(), "verdict": verdict}).schema
 
 
 def read_reply(verdict: VerdictKind, reply: str) -> dict[str, Any]:
@@ -38,12 +33,12 @@ def read_reply(verdict: VerdictKind, reply: str) -> dict[str, Any]:
             around, end = around + text[end:start] + "\n", stop
     if not answers:
         raise InvalidReply('it holds no JSON object with a "verdict"')
-    values = {verdict.read(answer["verdict"]) for answer in answers}
-    if len(values) > 1 or _STRAY_VERDICT.search(around + text[end:]):
+    value, *others = (verdict.read(answer["verdict"]) for answer in answers)
+    if any(other != value for other in others) or _STRAY_VERDICT.search(around + text[end:]):
         raise InvalidReply("it holds more than one verdict")
     if answers[-1].get("rationale") is None:
         raise InvalidReply('it has no "rationale"')
-    return {"rationale": to_text(answers[-1]["rationale"]), "verdict": values.pop()}
+    return {"rationale": to_text(answers[-1]["rationale"]), "verdict": value}
 
 
 def _objects(text: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
@@ -60,6 +55,7 @@ def _objects(text: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
 
 
 def _with_one_verdict(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if sum(key.lower() == "verdict" for key, _ in pairs) > 1:
+    fields = {key.lower(): value for key, value in pairs}
+    if sum(key.lower() != "rationale" for key, _ in pairs) > len(fields.keys() - {"rationale"}):
         raise InvalidReply("it holds more than one verdict")
-    return {key.lower(): value for key, value in pairs}
+    return fields

@@ -1,11 +1,13 @@
 """The kinds of verdict that a judge may give: how each is asked for, and what counts as one."""
 
 import math
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from eval_pipeline.llm import InvalidReply
+from eval_pipeline.records.problems import quoted
 from eval_pipeline.records.values import shorten, to_json
 
 _LISTED_NUMBERS = 20
@@ -81,7 +83,58 @@ class Text:
         return given
 
 
-VerdictKind = Choice | Range | Text
+@dataclass(frozen=True)
+class Fields:
+    """Several verdicts in one, each under its key. A model writes them in this order."""
+
+    kinds: Mapping[str, "VerdictKind"]
+
+    @property
+    def wording(self) -> str:
+        keys_of: dict[str, list[str]] = {}
+        for key, kind in self.kinds.items():
+            keys_of.setdefault(kind.wording, []).append(to_json(key).decode())
+        told = (f"{', '.join(keys)}: {wording}" for wording, keys in keys_of.items())
+        return f"an object with these keys ({'; '.join(told)})"
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return {
+            "type": "object",
+            "properties": {key: kind.schema for key, kind in self.kinds.items()},
+            "required": list(self.kinds),
+            "additionalProperties": False,
+        }
+
+    def read(self, given: Any) -> dict[str, Any]:
+        if not isinstance(given, dict):
+            raise _unfit(given, self.wording)
+        if missing := [key for key in self.kinds if key.lower() not in given]:
+            raise InvalidReply(f"its verdict lacks {quoted(missing)}")
+        return {key: kind.read(given[key.lower()]) for key, kind in self.kinds.items()}
+
+
+@dataclass(frozen=True)
+class Each:
+    """A list of any length. For a verdict on each of some known things, number them in Fields."""
+
+    kind: "VerdictKind"
+
+    @property
+    def wording(self) -> str:
+        return f"a list, in which each entry is {self.kind.wording}"
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return {"type": "array", "items": self.kind.schema}
+
+    def read(self, given: Any) -> list[Any]:
+        if not isinstance(given, list):
+            raise _unfit(given, self.wording)
+        return [self.kind.read(each) for each in given]
+
+
+VerdictKind = Choice | Range | Text | Fields | Each
 
 YES_OR_NO = Choice(("yes", "no"))
 

@@ -1,0 +1,3 @@
+"""conversations."""
+
+__all__: list[str] = []

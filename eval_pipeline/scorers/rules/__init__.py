@@ -1,0 +1,3 @@
+"""rules."""
+
+__all__: list[str] = []
