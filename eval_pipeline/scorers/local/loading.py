@@ -1,0 +1,111 @@
+"""Loads a model once in a process, and lets one thread at a time use any model."""
+
+import atexit
+import logging
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from eval_pipeline.pacing import current_watch
+from eval_pipeline.records import SetupError
+from eval_pipeline.records.values import shorten
+
+_INSTALL = 'Install it with `pip install ".[local]"` in a clone of eval-pipeline.'
+# Without the second, transformers asks a service on the hub to convert old weights.
+_PRIVACY = {"HF_HUB_DISABLE_TELEMETRY": "1", "DISABLE_SAFETENSORS_CONVERSION": "1"}
+
+_turn = threading.RLock()
+_forward_pass = threading.Lock()
+# torch aborts a process that ends while a daemon thread is within a pass.
+atexit.register(_forward_pass.acquire, timeout=30)
+
+
+@dataclass(frozen=True, eq=False)
+class LocalModel:
+    name: str
+    network: Any
+    processor: Any
+    """Its tokenizer, or what prepares its images as well. Use it only in a `turn`."""
+
+    def forward(self, inputs: Any, **options: Any) -> Any:
+        """The network's output for a processor's tensors. A cancelled worker stops here."""
+        import torch
+
+        with turn(), _forward_pass, torch.inference_mode():
+            return self.network(**inputs.to(self.network.device), **options)
+
+
+@contextmanager
+def turn() -> Iterator[None]:
+    """One pass takes every core, so threads take turns. The scorer's time-out stands still."""
+    with current_watch().paused(), _turn:
+        yield
+
+
+def load(name: str, network: str = "AutoModel", processor: str = "AutoTokenizer") -> LocalModel:
+    """By its name on Hugging Face, or its folder, with these classes of transformers.
+
+    Raises SetupError.
+    """
+    with turn():
+        return _load(name, network, processor)
+
+
+@cache
+def _load(name: str, network: str, processor: str) -> LocalModel:
+    for variable, value in _PRIVACY.items():
+        os.environ.setdefault(variable, value)
+    try:
+        import torch
+        import transformers
+    except ImportError as error:
+        raise SetupError(f"It needs the extra `local`: {error}. {_INSTALL}") from None
+
+    def read(local_files_only: bool) -> LocalModel:
+        options = {"local_files_only": local_files_only, "trust_remote_code": False}
+        weights, report = getattr(transformers, network).from_pretrained(
+            name, dtype=torch.float32, output_loading_info=True, **options
+        )
+        # transformers makes up what is missing. No scorer reads the pooler.
+        if missing := sorted(key for key in report["missing_keys"] if "pooler." not in key):
+            raise ValueError(f"It was not trained for this task, and lacks `{missing[0]}`")
+        weights.to(torch.accelerator.current_accelerator(check_available=True) or "cpu")
+        reader = getattr(transformers, processor).from_pretrained(name, **options)
+        return LocalModel(name, weights, reader)
+
+    with _quiet():
+        # Once it is on disk, the hub is not asked again, so its updates move no score.
+        with suppress(Exception):
+            return read(local_files_only=True)
+        try:
+            return read(local_files_only=False)
+        except Exception as error:
+            cause = shorten(" ".join(str(error).split()), 200).rstrip(".")
+            raise SetupError(
+                f"The model `{name}` cannot be loaded: {cause}. Set `model` to the name of a "
+                "fitting model on Hugging Face, or to a folder that holds one."
+            ) from None
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Bars and reports would cut into our own output. The user's settings come back after."""
+    from transformers.utils import logging as reports
+
+    switches: Any = reports
+    had_bars = switches.is_progress_bar_enabled()
+    levels = {log: log.level for log in map(logging.getLogger, ("transformers", "huggingface_hub"))}
+    switches.disable_progress_bar()
+    for log in levels:
+        log.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        for log, level in levels.items():
+            log.setLevel(level)
+        if had_bars:
+            switches.enable_progress_bar()
