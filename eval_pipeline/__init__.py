@@ -18,10 +18,12 @@ from eval_pipeline.records import (
     Trace,
 )
 from eval_pipeline.scorers import Scorer, make_judge, scorer
+from eval_pipeline.simulation import ConversationSimulator
 from eval_pipeline.tracing import trace
 from eval_pipeline.tracing.otlp import to_otlp, to_otlp_protobuf
 
 __all__ = [
+    "ConversationSimulator",
     "Failure",
     "Feedback",
     "ManagedDataset",

@@ -21,12 +21,12 @@ class FunctionApp:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.name = function.name if isinstance(function, RemoteApp) else span_name_of(function)
         self._function = function
-        self._signature = (
+        self.signature = (
             function.signature() if isinstance(function, RemoteApp) else inspect.signature(function)
         )
-        declared = self._signature.parameters.values()
+        declared = self.signature.parameters.values()
         self.parameters = frozenset(each.name for each in declared if each.kind in _BY_NAME)
-        self._takes_any = any(each.kind is each.VAR_KEYWORD for each in declared)
+        self.takes_any = any(each.kind is each.VAR_KEYWORD for each in declared)
         self._misfit_of = lru_cache(1024)(self._misfit)
 
     def check(self, clients: Clients) -> None:
@@ -40,37 +40,33 @@ class FunctionApp:
                 f"{self.name} is called with `inputs` as keyword arguments, so they must be a dict "
                 f"with {quoted(sorted(self.parameters)) or 'no keys'}. Map them under `columns:`."
             )
-        return self._misfit_of(tuple(self._arguments(item, ())))
+        return self._misfit_of(tuple(self.arguments(item, ())))
 
     def call(self, item: Item, earlier_turns: Sequence[Item], timeout: float) -> Any:
-        outputs = resolved(
-            self._function(**own_copy(self._arguments(item, earlier_turns))), timeout
-        )
+        outputs = resolved(self._function(**own_copy(self.arguments(item, earlier_turns))), timeout)
         if isinstance(outputs, AsyncIterator):
             return _joined(resolved(_drained(outputs), timeout))
         return _joined(list(outputs)) if isinstance(outputs, Iterator) else own_copy(outputs)
 
-    def _arguments(self, item: Item, earlier_turns: Sequence[Item]) -> dict[str, Any]:
+    def arguments(self, item: Item, earlier_turns: Sequence[Item]) -> dict[str, Any]:
         arguments = dict(item.inputs)
         if "messages" in self.parameters:
             history = conversation((turn.inputs, turn.outputs) for turn in earlier_turns)
             if "messages" not in arguments:
                 # An app that takes only `messages` gets a lone input as the user's message.
-                if len(arguments) == 1 and not self._takes_any:
+                if len(arguments) == 1 and not self.takes_any:
                     arguments = {k: v for k, v in arguments.items() if k in self.parameters}
                 arguments["messages"] = history + user_turn(item.inputs)
             elif history and (own := chat_in(arguments)):
                 system = [message for message in own if message["role"] in SYSTEM_ROLES]
                 arguments["messages"] = system + history + user_turn(own)
         if item.session_id and "session_id" in self.parameters:
-            # Each repeat is a conversation of its own to an app that remembers.
-            suffix = f"#{item.repeat + 1}" if item.repeat else ""
-            arguments.setdefault("session_id", item.session_id + suffix)
+            arguments.setdefault("session_id", item.conversation_id)
         return arguments
 
     def _misfit(self, keys: tuple[str, ...]) -> str | None:
         try:
-            self._signature.bind(**dict.fromkeys(keys))
+            self.signature.bind(**dict.fromkeys(keys))
         except TypeError as error:
             unused = self.parameters.difference(keys)
             strays = (key for key in map(str, keys) if key not in self.parameters)
@@ -84,7 +80,7 @@ class FunctionApp:
     @property
     def _bare_signature(self) -> str:
         """Without the defaults, one of which may be a key."""
-        return f"{self.name}({', '.join(self._signature.parameters)})"
+        return f"{self.name}({', '.join(self.signature.parameters)})"
 
 
 async def _drained(chunks: AsyncIterator[Any]) -> list[Any]:

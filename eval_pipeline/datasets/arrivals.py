@@ -25,7 +25,7 @@ class RowsAsGiven(Dataset):
     def __init__(self, data: Any, columns: Columns) -> None:
         super().__init__(data, columns, app_parameters=frozenset())
 
-    def _read(self, row: Any, origin: str) -> Item:
+    def read(self, row: Any, origin: str) -> Item:
         return read_item(row, origin, self._reader)
 
 

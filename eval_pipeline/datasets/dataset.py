@@ -92,7 +92,7 @@ class Dataset:
         rows = read_rows(self._data, self._columns.is_known, self._note)
         for origin, row in gather_traces(rows):
             try:
-                item = self._read(row, origin)
+                item = self.read(row, origin)
                 content = _content(item)
                 check_limits(content)
                 has_good_rows = True
@@ -108,7 +108,7 @@ class Dataset:
             # What is wrong with every row is wrong with the file, or with its mapping.
             faults.raise_any()
 
-    def _read(self, row: Any, origin: str) -> Item:
+    def read(self, row: Any, origin: str) -> Item:
         item = read_item(row, origin, self._reader)
         if self._has_app:
             if item.outputs is not None:
@@ -141,8 +141,8 @@ class Dataset:
 
 
 class _Traces(Dataset):
-    def _read(self, row: Any, origin: str) -> Item:
-        item = super()._read(row, origin)
+    def read(self, row: Any, origin: str) -> Item:
+        item = super().read(row, origin)
         if not (item.trace or recorded_in(item)):
             raise SetupError(
                 "it holds no trace. Give an export of traces, or pass these rows to `evaluate()`."

@@ -12,9 +12,11 @@ from eval_pipeline.engine.lanes import Finished
 from eval_pipeline.engine.predicting import Predicting
 from eval_pipeline.engine.progress import OnProgress, Progress
 from eval_pipeline.engine.scoring import Scoring, Task, plan_scoring
+from eval_pipeline.engine.simulating import Simulating
 from eval_pipeline.engine.work import Work
 from eval_pipeline.records import ErrorCode, Item, NotRun, StoreError
 from eval_pipeline.scorers import Composite
+from eval_pipeline.simulation import is_rest
 from eval_pipeline.store import Group, read_groups
 
 _MIN_WINDOW = 256
@@ -29,6 +31,8 @@ class _Open:
     """A lone item or a session, from its admission to its last score."""
 
     group: Group
+    size: int
+    """The rows that it had when it was admitted."""
     unsettled: int = 1
     untraced: NotRun | None = None
 
@@ -40,15 +44,15 @@ class Pipeline:
         self._work = work
         self._finished: Finished = SimpleQueue()
         self._predicting = Predicting(work, work.app, self._finished) if work.app else None
+        simulator = work.suite.simulate if work.app else None
+        self._simulating = simulator and Simulating(work, simulator, self._finished)
         self._scorings = plan_scoring(work, self._finished)
         self._composites = [s for s in self._scorings if isinstance(s.scorer, Composite)]
         plain = [s for s in self._scorings if s not in self._composites]
         self._of_rows = [s for s in plain if not s.scorer.scores_sessions]
         self._of_sessions = [s for s in plain if s.scorer.scores_sessions]
-        lanes = (
-            stage.lane for stage in (self._predicting, *self._scorings) if stage and stage.lane
-        )
-        self._lanes = list(dict.fromkeys(lanes))
+        stages = (self._simulating, self._predicting, *self._scorings)
+        self._lanes = list(dict.fromkeys(stage.lane for stage in stages if stage and stage.lane))
         self._in_flight = self._done = 0
         self._cancelled = NotRun(ErrorCode.CANCELLED, "The run was cancelled.")
         self._grace_ends = math.inf
@@ -125,6 +129,8 @@ class Pipeline:
                 lane.staff()
             if self._in_flight:
                 self._collect()
+        if self._simulating:
+            self._simulating.drop_ended()
 
     def _window(self) -> int:
         """Enough items to keep every lane busy. It bounds memory, and holds a fast app back."""
@@ -165,7 +171,7 @@ class Pipeline:
         self._in_flight += len(group)
         fault = group[0][0].set_aside
         bad_row = NotRun(ErrorCode.BAD_ROW, f"Set aside: {fault}") if fault else None
-        self._advance(_Open(group), 0, bad_row)
+        self._advance(_Open(group, len(group)), 0, bad_row)
 
     def _advance(self, open_: _Open, start: int, untraced: NotRun | None = None) -> None:
         """Score the turns from `start` on, up to one that must first be predicted."""
@@ -175,6 +181,9 @@ class Pipeline:
             self._untraced.setdefault(untraced.code, untraced.message)
         for index in range(start, len(group)):
             item, said = group[index]
+            if self._simulating and is_rest(item) and not open_.untraced:
+                self._simulating.submit(group, partial(self._advance, open_, index))
+                return
             if item.trace_id is None and self._predicting and not open_.untraced:
                 earlier = [turn for turn, _ in group[:index]]
                 self._predicting.submit(item, earlier, partial(self._advance, open_, index))
@@ -197,7 +206,7 @@ class Pipeline:
         if not open_.unsettled:
             for scoring in self._composites:
                 self._combine(scoring, open_)
-            self._in_flight -= len(open_.group)
+            self._in_flight -= open_.size
             self._done += len(open_.group)
 
     def _combine(self, scoring: Scoring, open_: _Open) -> None:

@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from eval_pipeline.analysis import Gate, name_gates
-from eval_pipeline.apps import FunctionApp
 from eval_pipeline.engine.suite import Suite
 from eval_pipeline.engine.targets import Target, aim
 from eval_pipeline.llm import Clients
@@ -27,8 +26,7 @@ class Preflight:
         self.scorers = self._check_scorers(suite.scorers)
         self.selected = [scorer for scorer in self.scorers if scorer.stage in stages]
         self.targets = self._check_gates(suite.gates)
-        function = suite.predict_fn if Stage.TRACES in stages else None
-        self.app = FunctionApp(function) if function else None
+        self.app = suite.app() if Stage.TRACES in stages else None
         self._extracts = suite.extracts
         self._tags: set[str] = set()
         self._inputs: set[str] = set()
@@ -38,6 +36,8 @@ class Preflight:
         if self.app:
             with self.problems.gathering():
                 self.app.check(clients)
+                if suite.simulate:
+                    clients.of(suite.simulate.user_model)
         for scorer in self.selected:
             if isinstance(scorer, Judge):
                 self._check_models(scorer)

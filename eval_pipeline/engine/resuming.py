@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from eval_pipeline import store as stored
 from eval_pipeline.engine.options import Options
 from eval_pipeline.engine.work import Work
-from eval_pipeline.records import Run, SetupError, State, Status, Verdict
+from eval_pipeline.records import Item, Run, SetupError, State, Status, Verdict
 from eval_pipeline.records.problems import quoted
 from eval_pipeline.scorers import Judge, Scorer
+from eval_pipeline.simulation import is_rest, rest_of
 from eval_pipeline.store import Group, Journal, Store
 
 
@@ -55,14 +56,7 @@ def reopen(work: Work, retry_failed: bool) -> None:
         raise SetupError(f"Run {run.run_id} called no app, so `retry_failed` has nothing to retry.")
     writer.record(run)  # From here on its old verdict no longer stands for its rows.
     stored.drop_unknowns(writer)
-    positions, first_turns = [], []
-    code = [scorer for scorer in work.scorers if not isinstance(scorer, Judge)]
-    for group in stored.read_groups(writer.journal, spans=False) if work.app else ():
-        if again := _to_predict_again(group, code, retry_failed):
-            positions += again
-            first_turns.append(group[0][0].position)
-    of_sessions = [scorer.name for scorer in work.scorers if scorer.scores_sessions]
-    stored.drop_traces(writer, positions, first_turns, of_sessions)
+    _drop_what_is_redone(work, retry_failed)
 
     audited, charged = stored.read_audit(writer.journal)
     shared.unaudited = {k: v for k, v in shared.cache.own_entries().items() if k not in audited}
@@ -71,7 +65,27 @@ def reopen(work: Work, retry_failed: bool) -> None:
     run.note(f"Resumed: {run.trace_count:,} of {run.item_count:,} rows had their trace already.")
 
 
-def _to_predict_again(group: Group, code: Sequence[Scorer], retry_failed: bool) -> list[int]:
+def _drop_what_is_redone(work: Work, retry_failed: bool) -> None:
+    writer, simulator = work.writer, work.suite.simulate
+    positions, first_turns, unsaid = [], [], []
+    code = [scorer for scorer in work.scorers if not isinstance(scorer, Judge)]
+    for group in stored.read_groups(writer.journal, spans=False) if work.app else ():
+        (first, _), (last, _) = group[0], group[-1]
+        again = _to_predict_again(group, code, retry_failed) or [last] * is_rest(last)
+        if again:
+            positions += [item.position for item in again]
+            first_turns.append(first.position)
+        if again and simulator:
+            # What the simulated user said after a turn that is redone was in reply to the old one.
+            unsaid += [item.position for item in again[1:] if not is_rest(item)]
+            if not is_rest(last):
+                stored.write_item(writer, rest_of(first, simulator.max_turns))
+    of_sessions = [scorer.name for scorer in work.scorers if scorer.scores_sessions]
+    stored.drop_traces(writer, positions, first_turns, of_sessions)
+    stored.drop_items(writer, unsaid)
+
+
+def _to_predict_again(group: Group, code: Sequence[Scorer], retry_failed: bool) -> list[Item]:
     """The turns after one that is redone followed from its answer, so they are redone too."""
     for index, (item, scored_by) in enumerate(group):
         # Code must see the very object that the app returned, and only its JSON was kept.
@@ -80,7 +94,7 @@ def _to_predict_again(group: Group, code: Sequence[Scorer], retry_failed: bool) 
             for scorer in code
         )
         if lost or (retry_failed and item.error):
-            return [later.position for later, _ in group[index:]]
+            return [later for later, _ in group[index:]]
     return []
 
 

@@ -16,6 +16,7 @@ from pydantic import (
 from eval_pipeline.datasets import Columns
 from eval_pipeline.llm import Model
 from eval_pipeline.pacing import DEFAULT_TIMEOUT
+from eval_pipeline.simulation import ConversationSimulator
 
 
 class Settings(BaseModel):
@@ -29,6 +30,8 @@ class Settings(BaseModel):
     scorers: list[Any] = Field(default_factory=list)
     gates: list[Any] = Field(default_factory=list)
     judge_model: Model | None = None
+    simulate: ConversationSimulator | None = None
+    """With it, each row is a scenario, whose user a model plays."""
     repeats: PositiveInt = 1
     max_cost: NonNegativeFloat | None = None
     """US dollars, for the whole run and its resumes."""
@@ -52,6 +55,11 @@ class Settings(BaseModel):
     @classmethod
     def _gates_as_list(cls, written: Any) -> Any:
         return [written] if isinstance(written, str | dict) else written
+
+    @field_validator("simulate", mode="before")
+    @classmethod
+    def _yes_or_no(cls, written: Any) -> Any:
+        return ({} if written else None) if isinstance(written, bool) else written
 
     @property
     def folder(self) -> Path:

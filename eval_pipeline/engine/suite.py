@@ -7,10 +7,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from eval_pipeline.apps import FunctionApp
 from eval_pipeline.engine.settings import Settings
 from eval_pipeline.engine.suite_file import SuiteFile
 from eval_pipeline.records import SetupError
 from eval_pipeline.records.problems import describe_invalid
+from eval_pipeline.simulation import ChatApp, ConversationSimulator
 
 
 class Suite(Settings):
@@ -20,10 +22,16 @@ class Suite(Settings):
     predict_fn: Callable[..., Any] | None = None
 
     def __init__(self, **fields: Any) -> None:
+        if isinstance(simulator := fields.get("data"), ConversationSimulator):
+            fields |= {"data": simulator.test_cases, "simulate": simulator}
         try:
             super().__init__(**fields)
         except ValidationError as error:
             raise SetupError(*describe_invalid(error, "Suite", Suite.model_fields)) from None
+
+    def app(self) -> FunctionApp | None:
+        kind = ChatApp if self.simulate else FunctionApp
+        return kind(self.predict_fn) if self.predict_fn else None
 
     @property
     def extracts(self) -> bool:

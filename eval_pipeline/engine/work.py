@@ -9,8 +9,9 @@ from eval_pipeline.datasets.managed import resolve_managed
 from eval_pipeline.engine.suite import Suite
 from eval_pipeline.engine.targets import Target
 from eval_pipeline.llm import Clients
-from eval_pipeline.records import Item, ModelCall, Run
+from eval_pipeline.records import Item, ModelCall, Run, SetupError
 from eval_pipeline.scorers import Scorer
+from eval_pipeline.simulation import Scenarios
 from eval_pipeline.store import Store, Writer, write_model_call
 
 
@@ -37,7 +38,13 @@ class Work:
 def read_dataset(suite: Suite, store: Store, pinned: str | None) -> tuple[Dataset, str | None]:
     """With its name and version if it is a managed one. `pinned` is a resumed run's."""
     data, label = resolve_managed(suite.data, store, pinned) or (suite.data, None)
-    parameters = FunctionApp(suite.predict_fn).parameters if suite.predict_fn else None
+    parameters = app.parameters if (app := suite.app()) else None
     columns = Columns() if label else suite.columns
     set_aside = suite.bad_rows == "set_aside"
+    if suite.simulate:
+        if parameters is None:
+            raise SetupError("A simulated user needs an app to talk to. Give a `predict_fn`.")
+        return Scenarios(
+            suite.simulate, data, columns, suite.repeats, parameters, set_aside=set_aside
+        ), label
     return Dataset(data, columns, suite.repeats, parameters, set_aside=set_aside), label

@@ -56,6 +56,11 @@ class Item:
     error: Failure | None = None
     """Why the app failed."""
 
+    @property
+    def conversation_id(self) -> str:
+        """Each repeat of a session is a conversation of its own, to an app that remembers."""
+        return f"{self.session_id}#{self.repeat + 1}" if self.repeat else f"{self.session_id}"
+
     def attach(self, trace: Trace) -> None:
         trace.expectations, trace.tags = self.expectations, self.tags
         trace.session_id, trace.repeat = self.session_id, self.repeat

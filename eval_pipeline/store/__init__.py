@@ -2,6 +2,7 @@
 
 from eval_pipeline.store.carrying_over import (
     count_rows,
+    drop_items,
     drop_traces,
     drop_unknowns,
     inherit_scores,
@@ -45,6 +46,7 @@ __all__ = [
     "Writer",
     "count_rows",
     "count_scores",
+    "drop_items",
     "drop_traces",
     "drop_unknowns",
     "failing_leads",

@@ -32,6 +32,11 @@ def drop_traces(
     )
 
 
+def drop_items(writer: Writer, positions: list[int]) -> None:
+    if positions:
+        writer.keep("items", "position NOT IN (SELECT unnest(?))", positions)
+
+
 def inherit_traces(writer: Writer, parent: Journal, positions: int | None) -> None:
     """A derived run gets its own copy, so that it stands alone and never alters its parent."""
     writer.copy(parent, "items", "true" if positions is None else f"lead < {positions}")
@@ -49,7 +54,8 @@ def inherit_scores(writer: Writer, other: Journal, scorers: Collection[str]) -> 
 def count_rows(journal: Journal, run: Run) -> None:
     """Bring the run's counts up to what its journal holds."""
     ((run.item_count, run.session_count, run.set_aside_count),) = journal.query(
-        "SELECT count(*), count(*) FILTER (turn = 0), count(set_aside) FROM {items}"
+        "SELECT count(*), count(DISTINCT lead) FILTER (session_id IS NOT NULL), count(set_aside) "
+        "FROM {items}"
     )
     ((run.trace_count, run.app_failure_count),) = journal.query(
         "SELECT count(*), count(error_code) FROM {traces}"
