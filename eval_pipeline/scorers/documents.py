@@ -1,30 +1,86 @@
 """The documents that an app retrieved: from a row's `context`, or its trace's retrievers."""
 
+import re
 from typing import Any, NamedTuple
 
+from eval_pipeline.datasets.cells import as_label
 from eval_pipeline.records import ErrorCode, RowError, Span, SpanType, Trace
 from eval_pipeline.records.problems import quoted
+from eval_pipeline.records.values import as_stored
 
 _TEXT_KEYS = ("content", "page_content", "text")
 _LIST_KEYS = ("documents", "docs", "results", "chunks", "nodes")
+_ID_KEYS = ("doc_id", "document_id", "id", "id_")
+_PLACE_KEYS = ("source", "file_path", "file_name", "uri", "url")
+_LABEL_KEYS = {"doc_uri", "score", "rank", "relevance", *_ID_KEYS, *_PLACE_KEYS, *_TEXT_KEYS}
+# What a frame writes to a file for a whole number, once its column has a gap.
+_WHOLE_FLOAT = re.compile(r"\A(\d+)\.0\Z")
 
 
 class Document(NamedTuple):
     text: Any
+    """None if it has none."""
     doc_uri: str | None
+    aliases: tuple[str, ...] = ()
+    """What else an expectation may call it, such as its file's name."""
+    rank: int = 0
+    """Its place in its own retrieval, from 0."""
+    span_id: str | None = None
+    keys: tuple[str, ...] = ()
+    """Those that it came with, for an error to name."""
 
 
-def texts_in(context: list[Any] | None, trace: Trace | None) -> list[Any] | None:
-    """The row's own, or else all that the trace's retrievers found."""
+def documents_in(context: Any, trace: Trace | None) -> list[Document] | None:
+    """The row's own, or else all that the trace's retrievers found, one after the other."""
+    retrievals = _retrievals(context, trace)
+    if not retrievals:
+        return None
+    return [
+        _read(each, rank, span) for span, found in retrievals for rank, each in enumerate(found)
+    ]
+
+
+def texts_in(context: Any, trace: Trace | None) -> list[Any] | None:
+    """The texts of those documents. A record of the row's own that has no text stays whole."""
+    retrievals, texts = _retrievals(context, trace), []
+    for span, found in retrievals:
+        for each in found:
+            text = _text_of(_unwrapped(each))
+            if span and isinstance(text, dict):
+                raise no_text(tuple(text), f"A document of the retriever `{span.name}`")
+            texts.append(text)
+    return texts if retrievals else None
+
+
+def no_text(keys: tuple[str, ...], subject: str) -> RowError:
+    return RowError(
+        ErrorCode.INVALID_VALUE,
+        f"{subject} has no text: its keys are {quoted(map(str, keys)) or 'none'}. Put the text "
+        f"under {quoted(_TEXT_KEYS, ' or ')}, in the retriever's result or the row's `context`.",
+    )
+
+
+def as_id(value: Any) -> str | None:
+    """7, 7.0 and " 7" are one id."""
+    label = None if isinstance(value, dict | list | tuple | bool) else as_label(value)
+    return label and _WHOLE_FLOAT.sub(r"\1", label)
+
+
+def ids_of(fields: dict[str, Any]) -> list[str]:
+    """Its `doc_uri`. Failing that, one id (a chunk's number may equal another's) and its places."""
+    metadata = fields.get("metadata")
+    holders = (fields, metadata) if isinstance(metadata, dict) else (fields,)
+
+    def under(*keys: str) -> list[str]:
+        return [id_ for k in keys for each in holders if k in each and (id_ := as_id(each[k]))]
+
+    return under("doc_uri")[:1] or [*under(*_PLACE_KEYS), *under(*_ID_KEYS)[:1]]
+
+
+def _retrievals(context: Any, trace: Trace | None) -> list[tuple[Span | None, list[Any]]]:
     if context is not None:
-        return [_text_of(each) for each in (context if isinstance(context, list) else [context])]
-    retrievers = _retrievers(trace) if trace else []
-    return [text for span in retrievers for text in _retrieved(span)] if retrievers else None
-
-
-def documents_in(context: list[Any] | None, trace: Trace | None) -> list[Document] | None:
-    texts = texts_in(context, trace)
-    return None if texts is None else [Document(text, None) for text in texts]
+        return [(None, context if isinstance(context, list) else [context])]
+    return [(span, _retrieved(span)) for span in _retrievers(trace)] if trace else []
 
 
 def _retrievers(trace: Trace) -> list[Span]:
@@ -49,23 +105,39 @@ def _retrieved(span: Span) -> list[Any]:
     found = span.outputs
     if isinstance(found, dict) and found.keys().isdisjoint(_TEXT_KEYS):
         found = next((found[key] for key in _LIST_KEYS if key in found), found)
-    documents = found if isinstance(found, list) else [found]
-    texts = [_text_of(document) for document in documents if document is not None]
-    for text in texts:
-        if isinstance(text, dict):
-            raise RowError(
-                ErrorCode.INVALID_VALUE,
-                f"A document of the retriever `{span.name}` has no text: its keys are "
-                f"{quoted(map(str, text)) or 'none'}. Put the text under "
-                f"{quoted(_TEXT_KEYS, ' or ')}, or give the row a `context`.",
-            )
-    return texts
+    return [each for each in (found if isinstance(found, list) else [found]) if each is not None]
+
+
+def _read(given: Any, rank: int, span: Span | None) -> Document:
+    if isinstance(given, Document):
+        return given
+    fields, span_id = _unwrapped(given), span.span_id if span else None
+    if not isinstance(fields, dict):
+        return Document(fields, None, (), rank, span_id)
+    text, ids = _text_of(fields), ids_of(fields)
+    # A row may give a record, such as a product's, as its context. Ids alone say nothing.
+    if text is fields and (span or fields.keys() - {"metadata"} <= _LABEL_KEYS):
+        text = None
+    return Document(text, ids[0] if ids else None, tuple(ids[1:]), rank, span_id, tuple(fields))
+
+
+def _unwrapped(document: Any) -> Any:
+    """Without its score, or the envelope that LangChain or LlamaIndex puts round it."""
+    match document:
+        case Document():
+            return document.text
+        case [dict() | str() as inner, float()] | {"node": dict(inner)}:
+            return _unwrapped(inner)
+        case {"lc": _, "kwargs": dict(inner)}:
+            return inner
+        case {"text_resource": {"text": str(text)}}:
+            return {**document, "text": text}
+        case None | str() | int() | float() | dict() | list():
+            return document
+    return _unwrapped(as_stored(document))
 
 
 def _text_of(document: Any) -> Any:
-    match document:
-        case [dict() | str() as scored, float()] | {"node": dict(scored)}:
-            return _text_of(scored)
-        case dict():
-            return next((document[k] for k in _TEXT_KEYS if document.get(k) is not None), document)
+    if isinstance(document, dict):
+        return next((document[k] for k in _TEXT_KEYS if document.get(k) is not None), document)
     return document
