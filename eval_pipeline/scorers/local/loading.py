@@ -1,18 +1,22 @@
 """Loads a model once in a process, and lets one thread at a time use any model."""
 
 import atexit
+import json
 import logging
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 from eval_pipeline.pacing import current_watch
 from eval_pipeline.records import SetupError
 from eval_pipeline.records.values import shorten
+
+T = TypeVar("T")
 
 _INSTALL = 'Install it with `pip install ".[local]"` in a clone of eval-pipeline.'
 # Without the second, transformers asks a service on the hub to convert old weights.
@@ -46,43 +50,69 @@ def turn() -> Iterator[None]:
         yield
 
 
-def load(name: str, network: str = "AutoModel", processor: str = "AutoTokenizer") -> LocalModel:
+def load(
+    name: str,
+    network: str = "AutoModel",
+    processor: str = "AutoTokenizer",
+    layers: int | None = None,
+) -> LocalModel:
     """By its name on Hugging Face, or its folder, with these classes of transformers.
 
-    Raises SetupError.
+    Given `layers`, it keeps only so many. Raises SetupError.
     """
     with turn():
-        return _load(name, network, processor)
+        return _load(name, network, processor, layers)
 
 
 @cache
-def _load(name: str, network: str, processor: str) -> LocalModel:
-    for variable, value in _PRIVACY.items():
-        os.environ.setdefault(variable, value)
-    try:
+def settings_of(name: str, file: str) -> Any:
+    """A JSON file that comes with a model. Raises SetupError."""
+
+    def read(local_files_only: bool) -> Any:
+        from transformers.utils.hub import cached_file
+
+        path = cached_file(name, file, local_files_only=local_files_only)
+        return json.loads(Path(str(path)).read_bytes())
+
+    return _obtain(name, read)
+
+
+@cache
+def _load(name: str, network: str, processor: str, layers: int | None) -> LocalModel:
+    def read(local_files_only: bool) -> LocalModel:
         import torch
         import transformers
-    except ImportError as error:
-        raise SetupError(f"It needs the extra `local`: {error}. {_INSTALL}") from None
 
-    def read(local_files_only: bool) -> LocalModel:
         options = {"local_files_only": local_files_only, "trust_remote_code": False}
+        depth = {"num_hidden_layers": layers} if layers else {}
         weights, report = getattr(transformers, network).from_pretrained(
-            name, dtype=torch.float32, output_loading_info=True, **options
+            name, dtype=torch.float32, output_loading_info=True, **options, **depth
         )
-        # transformers makes up what is missing. No scorer reads the pooler.
+        # transformers fills what is missing with random numbers. No scorer reads a bare pooler.
         if missing := sorted(key for key in report["missing_keys"] if "pooler." not in key):
-            raise ValueError(f"It was not trained for this task, and lacks `{missing[0]}`")
+            raise ValueError(f"It has no weights for `{missing[0]}`, which this scorer needs")
         weights.to(torch.accelerator.current_accelerator(check_available=True) or "cpu")
         reader = getattr(transformers, processor).from_pretrained(name, **options)
         return LocalModel(name, weights, reader)
 
-    with _quiet():
+    return _obtain(name, read)
+
+
+def _obtain(name: str, read: Callable[[bool], T]) -> T:
+    """`read` is told whether to use only what is on disk."""
+    for variable, value in _PRIVACY.items():
+        os.environ.setdefault(variable, value)
+    try:
+        import torch  # noqa: F401
+        import transformers  # noqa: F401
+    except ImportError as error:
+        raise SetupError(f"It needs the extra `local`: {error}. {_INSTALL}") from None
+    with turn(), _quiet():
         # Once it is on disk, the hub is not asked again, so its updates move no score.
         with suppress(Exception):
-            return read(local_files_only=True)
+            return read(True)
         try:
-            return read(local_files_only=False)
+            return read(False)
         except Exception as error:
             cause = shorten(" ".join(str(error).split()), 200).rstrip(".")
             raise SetupError(
