@@ -74,7 +74,7 @@ def ids_of(fields: dict[str, Any]) -> list[str]:
     def under(*keys: str) -> list[str]:
         return [id_ for k in keys for each in holders if k in each and (id_ := as_id(each[k]))]
 
-    return under("doc_uri")[:1] or [*under(*_PLACE_KEYS), *under(*_ID_KEYS)[:1]]
+    return under("doc_uri")[:1] or [*under(*_ID_KEYS)[:1], *under(*_PLACE_KEYS)]
 
 
 def _retrievals(context: Any, trace: Trace | None) -> list[tuple[Span | None, list[Any]]]:

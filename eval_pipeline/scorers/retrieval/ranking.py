@@ -17,7 +17,7 @@ from eval_pipeline.scorers.rule import Rule
 Depth = Annotated[int, pydantic.Field(gt=0)]
 
 # Only ASCII, because prose in some scripts has no spaces either.
-_BARE_ID = re.compile(r"(?!.*[,;|\[])[!-~]+")
+_BARE_ID = re.compile(r"(?!.*[,;|\[{])[!-~]+")
 _IDS_TOLD = 5
 
 
