@@ -1,5 +1,6 @@
 """One number from the scores of several scorers."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from statistics import fmean
@@ -12,7 +13,7 @@ from eval_pipeline.records.problems import quoted, suggest
 from eval_pipeline.scorers.base import Scorer
 from eval_pipeline.scorers.calling import as_items, as_said, score_alone
 from eval_pipeline.scorers.scores import read_result
-from eval_pipeline.scorers.weighing import check_weights, merit, weighted
+from eval_pipeline.scorers.weighing import check_total, check_weights, merit, weighted
 
 __all__ = ["Composite"]
 
@@ -37,11 +38,18 @@ class Composite(Scorer):
     def _can_be_weighed(self) -> Self:
         if len({member.name for member in self.scorers}) < max(len(self.scorers), 1):
             raise ValueError("give it `scorers`, each with its own name")
+        for name, count in Counter(each.name for each in with_members([self])).items():
+            if count > 1:
+                raise ValueError(f"{count} scorers in it are named `{name}`. Give each its own")
         if isinstance(self.weights, list) and len(self.weights) != len(self.scorers):
             raise ValueError(f"it has {len(self.scorers)} scorers and {len(self.weights)} weights")
         for metric in self._weights.keys() - self._members.keys():
             raise ValueError(f"no member gives `{metric}`. {suggest(metric, self._members)}")
+        givers = Counter(metric for m in self.scorers for metric in m.declared or [m.name])
+        if shared := [metric for metric in self._weights if givers[metric] > 1]:
+            raise ValueError(f"several of its scorers give {quoted(shared)}. Rename it in one")
         check_weights(self._weights.values())
+        check_total(self)
         if len({member.scores_sessions for member in self.scorers}) > 1:
             raise ValueError(
                 "some of its scorers score rows, and some sessions. Use two composites"
@@ -79,6 +87,14 @@ class Composite(Scorer):
                 return [self._unknown(metric, unknown[0])]
             if numbers := [s.number for s in scores if s.number is not None]:
                 merits[metric] = merit(member.part(metric), fmean(numbers))
+            elif any(s.state is State.SCORED for s in scores) or not (scores or member.declared):
+                # It is no skip: left out, a member that says "wrong" would raise the total.
+                why = (
+                    f"`{member.name}` gave no number, yes or no under the name `{metric}`. If its "
+                    "Feedback has other names, list them as its `metrics`, and weigh those."
+                )
+                failed = Feedback(self.name, error=Failure(ErrorCode.INVALID_VALUE.value, why))
+                return read_result(self, self.source, failed)
         total, arithmetic = weighted(merits, self._weights) if merits else (None, None)
         feedback = Feedback(self.name, total, arithmetic, metadata={"parts": merits})
         return read_result(self, self.source, feedback)

@@ -9,12 +9,21 @@ from eval_pipeline.scorers.base import Scorer
 def check_weights(weights: Iterable[float]) -> None:
     """Raises ValueError. Three times 0.333 is near enough, as that is how people write thirds."""
     weights = list(weights)
-    if min(weights) < 0:
+    if any(weight < 0 for weight in weights):
         raise ValueError(
             "a weight is negative. Where lower is better, set `higher_is_better` false"
         )
     if not math.isclose(sum(weights), 1, abs_tol=0.0015):
         raise ValueError(f"the weights sum to {sum(weights):g}. Make them sum to 1")
+
+
+def check_total(scorer: Scorer) -> None:
+    """Raises ValueError."""
+    if scorer.scale != (0, 1) or not scorer.higher_is_better:
+        raise ValueError(
+            "its total goes from 0 to 1, and 1 is best. Set `scale` and `higher_is_better` on its "
+            'parts, and write its `pass_if` as in ">= 0.8"'
+        )
 
 
 def merit(part: Scorer, number: float) -> float:

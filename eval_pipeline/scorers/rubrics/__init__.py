@@ -1,3 +1,6 @@
-"""rubrics."""
+"""Rubrics: several criteria, judged in one call."""
 
-__all__: list[str] = []
+from eval_pipeline.scorers.rubrics.dimension import Dimension
+from eval_pipeline.scorers.rubrics.rubric import Rubric
+
+__all__ = ["Dimension", "Rubric"]
