@@ -35,12 +35,12 @@ class CitationAccuracy(ShareJudge):
 
     def judge_chunks(self, material: dict[str, Any], chunks: list[Document]) -> Feedback:
         context = {n: _with_ids(chunks[n - 1]) for n in material[Field.CONTEXT]}
-        found = {"citation": Text(), "statement": Text(), "chunks": chunk_numbers(material)}
-        kind = Each(Fields({**found, "supported": YES_OR_NO}))
+        found = Fields({"citation": Text(), "statement": Text(), "chunks": chunk_numbers(material)})
+        kind = Each(Fields({**found.kinds, "supported": YES_OR_NO}))
         said = self.ask(material | {Field.CONTEXT.value: context}, verdict=kind)
         answer = to_text(material[Field.OUTPUTS]).casefold()
         citations = [
-            {key: each[key] for key in found} | {"verdict": _verdict(each, answer, context)}
+            {key: each[key] for key in found.kinds} | {"verdict": _verdict(each, answer, context)}
             for each in said.value
         ]
         made = [each for each in citations if each["verdict"] != _NOT_IN_ANSWER]

@@ -42,7 +42,8 @@ class RetrievalRelevance(ChunkJudge):
         return (self.name, *self.parts)
 
     def judge_chunks(self, material: dict[str, Any], chunks: list[Document]) -> list[Feedback]:
-        asked, verdicts = [], {}
+        asked = []
+        verdicts: dict[str, dict[str, str]] = {}
         for group in by_call(material[Field.CONTEXT]):
             kind = Fields({str(number): _OF_A_CHUNK for number in group})
             asked.append(self.ask(material | {Field.CONTEXT.value: group}, verdict=kind))
