@@ -48,6 +48,7 @@ def measure(workload, entry, python, scale, deadline):
                 url=url,
                 code_scorers=workload.code_scorers,
                 judges=judges,
+                as_rubric=workload.as_rubric,
                 app=workload.app,
                 concurrency=entry.concurrency or workload.concurrency,
                 rps=entry.rps,

@@ -4,9 +4,19 @@ import json
 import multiprocessing
 from contextlib import contextmanager
 
-from eval_pipeline_tests.fake_provider import WRONG, FakeProvider, Reply, no_to_wrong_answers
+from eval_pipeline_tests.fake_provider import WRONG, FakeProvider, Reply, verdict
 
 REASON = "It follows from the data."
+
+
+def answer_ours(request):
+    said = "no" if WRONG in request.text else "yes"
+    dimensions = request.schema["properties"]["verdict"].get("properties")
+    if not dimensions:
+        return verdict(said, REASON)
+    # A quote that is in every answer, so that the search for evidence is timed too.
+    finding = {"evidence": ["It is"], "reasons": REASON, "score": said}
+    return verdict(dict.fromkeys(dimensions, finding), REASON)
 
 
 def answer_inspect(request):
@@ -56,7 +66,7 @@ def provider_process(contender, settings):
 
 
 def serve(pipe, contender, settings):
-    script = SCRIPTS.get(contender, no_to_wrong_answers)
+    script = SCRIPTS.get(contender, answer_ours)
     with FakeProvider(script, keep_requests=False, **settings) as provider:
         pipe.send(provider.url)
         while pipe.recv():

@@ -37,6 +37,8 @@ class Workload:
     targets: list
     code_scorers: int = 0
     judges: int = 0
+    as_rubric: bool = False
+    """Whether eval-pipeline asks the judges' criteria in one call. Peers make one for each."""
     provider: dict = field(default_factory=dict)
     """Settings of the FakeProvider."""
     app: dict | None = None
@@ -61,8 +63,9 @@ class Workload:
         if self.app:
             return self.app["seconds"] * max(1, rows / self.app.get("workers", rows))
         if rps := self.provider.get("rps"):
+            calls = rows if self.as_rubric else rows * self.judges
             # The bucket starts with one second of quota in it.
-            return max(0, rows * self.judges / rps - 1) + self.provider["latency"]
+            return max(0, calls / rps - 1) + self.provider["latency"]
         return None
 
 
@@ -119,6 +122,20 @@ QUOTA_HEADERS = replace(
         Entry("pydantic-evals", rows=100),
         Entry("mlflow", rows=200, rps=100),
     ],
+)
+RUBRIC = replace(
+    QUOTA,
+    name="rubric",
+    about="3 criteria as one rubric, calls that take 0.5 s, and a quota of 100 calls/s",
+    as_rubric=True,
+    line_up=[EVALUATE, CLI, Entry("inspect")],
+    targets=[SpeedOver("inspect", 2.5)],
+)
+RUBRIC_HEADERS = replace(
+    RUBRIC,
+    name="rubric-headers",
+    about=f"{RUBRIC.about} that headers announce",
+    provider=QUOTA_HEADERS.provider,
 )
 TIGHT = Workload(
     "tight",
@@ -201,7 +218,7 @@ RERUN = Workload(
 WORKLOADS = {
     workload.name: workload
     for workload in (
-        *(CODE, JUDGES, QUOTA, QUOTA_HEADERS, TIGHT, TIGHT_HEADERS),
+        *(CODE, JUDGES, QUOTA, QUOTA_HEADERS, RUBRIC, RUBRIC_HEADERS, TIGHT, TIGHT_HEADERS),
         *(FLAKY, AGENT, AGENT_300, QUEUEING, RERUN),
     )
 }

@@ -22,6 +22,7 @@ class Job:
     url: str
     code_scorers: int
     judges: int
+    as_rubric: bool
     app: dict | None
     concurrency: int | None
     rps: float | None

@@ -13,6 +13,17 @@ JUDGES = [
 ]
 
 
+RUBRIC = "quality"
+
+
+def judges_of(job):
+    """Each as its class's name and its options."""
+    if not job.as_rubric:
+        return JUDGES[: job.judges]
+    dimensions = [{"name": name, "description": text} for name, text in CRITERIA.items()]
+    return [("Rubric", {"name": RUBRIC, "dimensions": dimensions[: job.judges]})]
+
+
 def settings(job):
     chosen = {"name": "benchmark"}
     if job.judges:
@@ -23,6 +34,8 @@ def settings(job):
 
 
 def write_metrics(call_seconds, metrics):
+    # A rubric's total is no criterion, and the peers have none.
+    metrics = {key: value for key, value in metrics.items() if key.rpartition("/")[0] != RUBRIC}
     scored = sum(value for key, value in metrics.items() if key.endswith("/scored_count"))
     means = [value for key, value in metrics.items() if key.endswith("/mean")]
     write_result(call_seconds, int(scored), means)

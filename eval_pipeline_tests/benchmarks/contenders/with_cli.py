@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .criteria import CHECKS
 from .job import ROWS, Job, path
-from .our_suite import JUDGES, STORE, settings, write_metrics
+from .our_suite import STORE, judges_of, settings, write_metrics
 
 COMMAND = Path(sys.executable).with_name("eval-pipeline")
 FUNCTIONS = Path(__file__).with_name("our_functions.py")
@@ -15,7 +15,7 @@ FUNCTIONS = Path(__file__).with_name("our_functions.py")
 
 def main(job):
     checks = [f"{FUNCTIONS}:{check.__name__}" for check in CHECKS[: job.code_scorers]]
-    judges = [{kind: arguments} if arguments else kind for kind, arguments in JUDGES[: job.judges]]
+    judges = [{kind: arguments} if arguments else kind for kind, arguments in judges_of(job)]
     suite = settings(job) | {"data": ROWS, "scorers": checks + judges}
     if job.app:
         suite["predict"] = f"{FUNCTIONS}:answer"

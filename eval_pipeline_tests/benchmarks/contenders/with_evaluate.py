@@ -7,12 +7,12 @@ from eval_pipeline import evaluate, scorers
 from . import our_functions
 from .criteria import CHECKS
 from .job import Job, path, read_rows, timed
-from .our_suite import JUDGES, STORE, settings, write_metrics
+from .our_suite import STORE, judges_of, settings, write_metrics
 
 
 def main(job):
     checks = [getattr(our_functions, check.__name__) for check in CHECKS[: job.code_scorers]]
-    judges = [getattr(scorers, kind)(**arguments) for kind, arguments in JUDGES[: job.judges]]
+    judges = [getattr(scorers, kind)(**arguments) for kind, arguments in judges_of(job)]
     evaluation = partial(
         evaluate,
         data=read_rows(),
