@@ -170,6 +170,12 @@ def test_a_resume_redoes_only_the_failed_member_and_a_rescore_takes_new_weights(
     assert CALLS["app"] == 1
 
 
+def test_its_definition_does_not_change_by_being_used(evaluate, provider):
+    composite = Composite(scorers=[Safety(model=provider.model())])
+    first, second = (evaluate(answered(1), [composite]).run.scorers for _ in range(2))
+    assert first == second
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

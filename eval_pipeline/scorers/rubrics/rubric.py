@@ -12,7 +12,7 @@ from eval_pipeline.analysis import AGGREGATES, COUNTS
 from eval_pipeline.records import Feedback, Field, SetupError
 from eval_pipeline.records.values import is_blank, shorten
 from eval_pipeline.scorers.base import Scorer, at_worst
-from eval_pipeline.scorers.judges import Judge
+from eval_pipeline.scorers.judges.judge import Judge, images_in_answer
 from eval_pipeline.scorers.judges.prompt import VARIABLE
 from eval_pipeline.scorers.judges.verdicts import Fields
 from eval_pipeline.scorers.rubrics import question
@@ -123,7 +123,7 @@ class Rubric(Judge):
         return None if self.wants.get(Field.CONTEXT) is False else 0
 
     def judge(self, material: dict[str, Any]) -> Feedback | list[Feedback]:
-        if Field.OUTPUTS in material and is_blank(answer_text(material[Field.OUTPUTS])):
+        if Field.OUTPUTS in material and _is_empty(material[Field.OUTPUTS]):
             return at_worst(self, "The answer is empty.")
         material = self._shown(material)
         reply = self.ask(material, room=1 + (len(self.dimensions) + len(self.rejection_rules)) // 2)
@@ -179,3 +179,7 @@ class Rubric(Judge):
     @cached_property
     def _finder(self) -> Finder:
         return Finder(synonyms_in(self.glossary))
+
+
+def _is_empty(outputs: Any) -> bool:
+    return is_blank(answer_text(outputs)) and not images_in_answer(outputs)
