@@ -17,7 +17,7 @@ from eval_pipeline.records import (
     StoreError,
     Trace,
 )
-from eval_pipeline.scorers import Scorer, make_judge, scorer
+from eval_pipeline.scorers import Scorer, dump_scorer, load_scorer, make_judge, scorer
 from eval_pipeline.simulation import ConversationSimulator
 from eval_pipeline.tracing import trace
 from eval_pipeline.tracing.otlp import to_otlp, to_otlp_protobuf
@@ -39,7 +39,9 @@ __all__ = [
     "StoreError",
     "Suite",
     "Trace",
+    "dump_scorer",
     "evaluate",
+    "load_scorer",
     "load_traces",
     "make_judge",
     "scorer",

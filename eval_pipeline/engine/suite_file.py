@@ -1,6 +1,5 @@
 """A suite as YAML. Reading one runs none of the user's code; resolving it does."""
 
-import inspect
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -8,18 +7,16 @@ from typing import Any
 
 from pydantic import ValidationError, field_validator
 
-from eval_pipeline import scorers as catalogue
 from eval_pipeline.apps import is_url, to_predict_fn
+from eval_pipeline.apps.references import importing_from
 from eval_pipeline.datasets import home_expanded, read_yaml
 from eval_pipeline.datasets.managed import names_managed
-from eval_pipeline.engine.references import importing_from
+from eval_pipeline.engine.scorer_entries import Entries
 from eval_pipeline.engine.settings import Settings
 from eval_pipeline.records import Problems, SetupError
-from eval_pipeline.records.problems import describe_invalid, suggest
-from eval_pipeline.scorers import Scorer, make_judge, scorer
+from eval_pipeline.records.problems import describe_invalid
 from eval_pipeline.store import DEFAULT_FOLDER, STORE_VARIABLE
 
-_NOT_FOR_FILES = {"Judge", "Scorer", "scorer"}
 _SEARCH_DEPTH = 3
 _TEXT_KEYS = {"name", "model_id", "columns", "where", "api_version"}
 
@@ -58,7 +55,7 @@ class SuiteFile(Settings):
                 fields["predict_fn"] = _build_app(self.predict, resolve) if self.predict else None
             for number, entry in enumerate(self.scorers, start=1):
                 with problems.gathering(f"{place}, scorer {number}"):
-                    fields["scorers"].append(_build_scorer(entry, resolve))
+                    fields["scorers"].append(Entries(self.folder, resolve).build(entry))
         problems.raise_any()
         return fields
 
@@ -111,45 +108,3 @@ def _build_app(reference: str | dict[str, Any], resolve: Callable[[str], Any]) -
     if not callable(app := resolve(reference)):
         raise SetupError(f"`{reference}` is a {type(app).__name__}. Name a function.")
     return app
-
-
-def _build_scorer(entry: Any, resolve: Callable[[str], Any]) -> Any:
-    name, options = _name_and_options(entry)
-    found = resolve(name) if ":" in name else _built_in(name)
-    try:
-        if isinstance(found, Scorer):
-            return type(found)(**_fields_of(found) | options) if options else found
-        if found is make_judge or inspect.isclass(found):
-            return found(**options)
-        if callable(found):
-            return scorer(found, **options)
-    except TypeError as error:
-        raise SetupError(f"{error}. Check the options of `{name}`.") from None
-    raise SetupError(f"`{name}` is a {type(found).__name__}. Name a scorer or a function.")
-
-
-def _name_and_options(entry: Any) -> tuple[str, dict[str, Any]]:
-    if isinstance(entry, str):
-        return entry, {}
-    if isinstance(entry, dict) and len(entry) == 1:
-        ((name, options),) = entry.items()
-        if isinstance(name, str) and isinstance(options, dict | None):
-            return name, options or {}
-    raise SetupError(
-        "write a name, as in `- Correctness`, or a name with its options indented under it, "
-        "as in `- Guidelines: {name: tone, guidelines: Be polite.}`."
-    )
-
-
-def _fields_of(found: Scorer) -> dict[str, Any]:
-    return {name: getattr(found, name) for name in found.model_fields_set}
-
-
-def _built_in(name: str) -> Any:
-    known = [n for n, v in vars(catalogue).items() if callable(v) and n not in _NOT_FOR_FILES]
-    if name not in known:
-        raise SetupError(
-            f"there is no built-in `{name}`. {suggest(name, known)} "
-            "Your own is written as `checks.py:my_scorer`."
-        )
-    return getattr(catalogue, name)

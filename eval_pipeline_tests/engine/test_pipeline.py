@@ -75,8 +75,10 @@ def test_run_records_what_it_was_given(evaluate, provider):
     assert (run.model_id, run.git_commit) == ("v7", head)
     assert run.dataset_digest == evaluate(answered(2), [exact]).run.dataset_digest
     assert run.dataset_digest != evaluate(answered(2, wrong=[1]), [exact]).run.dataset_digest
-    assert "outputs == expectations" in run.scorers["exact"]["function"]
-    assert run.scorers["safety"]["model"]["name"] == "openai/gpt-4o-mini"
+    assert (
+        "outputs == expectations" in run.scorers["exact"]["options"]["function"]["$code"]["source"]
+    )
+    assert run.scorers["safety"]["models"][0]["name"] == "openai/gpt-4o-mini"
     assert not subprocess.check_output(["git", "status", "--porcelain"])
 
 

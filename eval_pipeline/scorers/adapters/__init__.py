@@ -1,3 +1,6 @@
-"""adapters."""
+"""Other libraries' metrics, run through our client."""
 
-__all__: list[str] = []
+from eval_pipeline.scorers.adapters.deepeval import DeepEval
+from eval_pipeline.scorers.adapters.ragas import Ragas
+
+__all__ = ["DeepEval", "Ragas"]

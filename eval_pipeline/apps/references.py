@@ -31,7 +31,7 @@ def importing_from(folder: Path) -> Iterator[Callable[[str], Any]]:
     with _importing:
         _forget_last_load()
         _search_first(folder)
-        yield partial(_resolve, folder)
+        yield partial(resolve_reference, folder)
 
 
 def _forget_last_load() -> None:
@@ -46,7 +46,7 @@ def _forget_last_load() -> None:
     _modules_before.update(sys.modules)
 
 
-def _resolve(folder: Path, reference: str) -> Any:
+def resolve_reference(folder: Path, reference: str) -> Any:
     place, _, attribute = (part.strip() for part in reference.rpartition(":"))
     if not place or not attribute:
         raise SetupError(f"`{reference}` does not name code. Write it as `app.py:answer`.")

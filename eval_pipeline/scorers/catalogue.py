@@ -1,0 +1,112 @@
+"""The scorers that are known by name: the built-ins, and those that other packages add."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+from eval_pipeline import scorers as exported
+from eval_pipeline.datasets import Columns, Dataset
+from eval_pipeline.records import Item, Problems, SetupError
+from eval_pipeline.records.problems import suggest
+from eval_pipeline.scorers.arguments import missing_from
+from eval_pipeline.scorers.base import Scorer
+
+ENTRY_POINTS = "eval_pipeline.scorers"
+
+_MACHINERY = {"Judge", "Scorer", "load_scorer"}
+
+
+def built_ins() -> dict[str, Callable[..., Scorer]]:
+    """Classes, and functions such as `make_judge`."""
+    return {
+        name: found
+        for name, found in vars(exported).items()
+        if name not in _MACHINERY and class_made_by(found)
+    }
+
+
+def class_made_by(maker: Any) -> type[Scorer] | None:
+    made = maker.__annotations__.get("return") if inspect.isfunction(maker) else maker
+    return made if inspect.isclass(made) and issubclass(made, Scorer) else None
+
+
+def extra_for(kind: type[Scorer]) -> str | None:
+    """The optional part of this package that it needs."""
+    is_local = any(".scorers.local." in each.__module__ for each in kind.__mro__)
+    return "local" if is_local else getattr(kind, "extra", None)
+
+
+def plugins() -> dict[str, list[EntryPoint]]:
+    """Nothing is imported until it is asked for, so a broken package harms no other."""
+    found: dict[str, list[EntryPoint]] = {}
+    for point in entry_points(group=ENTRY_POINTS):
+        found.setdefault(point.name, []).append(point)
+    return found
+
+
+def package_of(point: EntryPoint) -> str:
+    return point.dist.name if point.dist else point.module
+
+
+def load_plugin(point: EntryPoint) -> Any:
+    place = f"`{point.name}`, of the package `{package_of(point)}`,"
+    try:
+        found = point.load()
+    except (Exception, SystemExit) as error:
+        raise SetupError(
+            f"{place} cannot be loaded: {type(error).__name__}: {error}. Mend or uninstall it."
+        ) from None
+    if not (inspect.isfunction(found) or isinstance(found, Scorer) or class_made_by(found)):
+        raise SetupError(f"{place} is no scorer, Scorer class or function.")
+    return found
+
+
+def find(name: str) -> Any:
+    """A package cannot take a built-in's name."""
+    if name in (known := built_ins()):
+        return known[name]
+    added = plugins()
+    match added.get(name, []):
+        case [point]:
+            return load_plugin(point)
+        case []:
+            raise SetupError(
+                f"there is no built-in `{name}`. {_hint(name, [*known, *added])} "
+                "Your own is written as `checks.py:my_scorer`."
+            )
+    paths = " or ".join(sorted(f"`{point.value}`" for point in added[name]))
+    raise SetupError(f"several packages add a `{name}`. Write {paths}.")
+
+
+def get_all_scorers(data: Any = None, columns: dict[str, Any] | None = None) -> list[Scorer]:
+    """One of each built-in that needs no arguments and no extra.
+
+    A run refuses a scorer that its rows cannot feed. Given `data`, with outputs or traces in it,
+    this leaves those out.
+    """
+    scorers = []
+    for maker in dict.fromkeys(built_ins().values()):
+        if inspect.isclass(maker) and not extra_for(maker):
+            with suppress(SetupError):
+                scorers.append(maker())
+    scorers = [each for each in scorers if not each.faults()]
+    if data is not None:
+        problems = Problems()
+        for group in Dataset(data, Columns.model_validate(columns or {})).groups(problems):
+            scorers = [each for each in scorers if _can_score(each, group)]
+        problems.raise_any()
+    return scorers
+
+
+def _can_score(scorer: Scorer, group: list[Item]) -> bool:
+    if scorer.scores_sessions:
+        return group[0].session_id is not None and not missing_from(scorer, group, False)
+    return not any(missing_from(scorer, [item], False) for item in group if not item.error)
+
+
+def _hint(name: str, known: list[str]) -> str:
+    spelled = {each.lower(): each for each in known}.get(name.lower().replace("_", ""), name)
+    hint = suggest(spelled, known)
+    return hint if hint.startswith("Did") else "`eval-pipeline scorers` lists them."
