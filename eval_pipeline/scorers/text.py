@@ -20,17 +20,26 @@ _WORD = rf"""
     (?: (?: ['\u2019\u200c\u200d] | (?<=\d)[.,](?=\d) ) {_SPACED} [{_SPACED}\p{{M}}]*+ )*+
   | [\p{{L}}\p{{N}}] \p{{M}}*+
 """
+# Korean has spaces, but joins its particles to a word.
+_JOINING = rf"[[{_SPACED}\p{{M}}]--\p{{Hangul}}]"
+_WITHIN_WORD = rf"""
+    (?<={_JOINING}) (?<!{_UNSPACED}\p{{M}}{{1,4}}) {_JOINING} | (?<=\d)[.,]\d | (?<=\d[.,])\d
+"""
 
 _TITLES = "Mr|Mrs|Ms|Dr|Prof|Sr|Sra|Jr|St|Mt|Gen|Gov|Sen|Rev|Lt|Col|Capt|Mme|vs|cf|bzw|approx"
 _BEFORE_NUMBERS = (
     "no|nos|nr|fig|eq|vol|p|pp|ch|sec|art|ca|jan|feb|mar|apr|jun|jul|aug|sep|sept|oct|nov|dec"
 )
+# These tell "Vitamin C. It helps" from "John C. Smith".
+_NO_OPENER = r"(?!\ (?:It|The|This|That|These|They|He|She|We|You|I|In|If|But|An?)\ )"
 _NO_FULL_STOP = rf"""
     (?<= \b (?: {_TITLES} | \p{{L}}\.\p{{L}} ) ) \.
-  | (?<= (?: ^ | \b\p{{Lu}}\p{{L}}{{0,20}}\.?\  | \b(?:by|and|of|with)\  ) \p{{Lu}} ) \.  # an initial
+  | (?<= (?: ^ | \b\p{{Lu}}\p{{L}}{{0,20}}\.?\  | \b(?:by|of)\  ) \p{{Lu}} ) \. {_NO_OPENER}
+  | (?<= \b\p{{Lu}} ) \.\ \p{{Lu}}\.
   | (?<= \b (?i:{_BEFORE_NUMBERS}) ) \.\ \d
   | (?<= \b (?: etc | al | Inc | Ltd | Co | Corp ) ) \.\ [\p{{Ll}}(]
-  | (?<= (?: ^[\ \t*\#]{{0,12}} | [.:]\  ) (?:\d{{1,2}}\.){{0,3}} \d{{1,2}} ) \.  # a list's number
+  | (?<= (?: ^[\ \t*\#]{{0,12}} | (?<!\b(?i:{_BEFORE_NUMBERS}))[.:]\  )
+        (?:\d{{1,2}}\.){{0,3}} \d{{1,2}} ) \.  # a list's number
   | (?<= ^[\ \t]{{0,12}} (?: [a-z] | [ivxIVX]{{2,4}} | \d{{3}} ) ) \.
   | (?: \.\.\. | … | [.!?][\p{{Pe}}\p{{Pf}}"'] ) \ \p{{Ll}}
 """
@@ -69,6 +78,16 @@ def words(text: str) -> list[str]:
     "don't" and "1,250.5" are one word each.
     """
     return pattern(_WORD).findall(unicodedata.normalize("NFC", text))
+
+
+def with_spaces(text: str) -> str:
+    """Sets apart each character of a script without spaces, for code that splits at spaces."""
+    return text if text.isascii() else pattern(rf"{_UNSPACED}\p{{M}}*+").sub(r" \g<0> ", text)
+
+
+def is_within_word(text: str, offset: int) -> bool:
+    """Would a cut here split a word or a number?"""
+    return pattern(_WITHIN_WORD).match(text, offset) is not None
 
 
 def sentences(text: str) -> list[str]:

@@ -6,8 +6,7 @@ from eval_pipeline.records.values import shorten
 
 if TYPE_CHECKING:
     from jsonschema.protocols import Validator
-    from referencing import Resource
-    from referencing._core import Resolver
+    from referencing import Specification
 
 
 def validator_for(schema: dict[str, Any]) -> "Validator":
@@ -16,14 +15,14 @@ def validator_for(schema: dict[str, Any]) -> "Validator":
     from jsonschema_specifications import REGISTRY
     from referencing.jsonschema import specification_with
 
-    kind = validators.validator_for(schema, default=Draft202012Validator)
+    names_draft = isinstance(schema, dict) and isinstance(schema.get("$schema"), str)
+    kind = validators.validator_for(schema if names_draft else {}, default=Draft202012Validator)
     try:
         kind.check_schema(schema)
     except SchemaError as error:
         fault = shorten(error.message)
         raise ValueError(f"it is not a valid JSON Schema. At {error.json_path}: {fault}") from None
-    root = specification_with(kind.META_SCHEMA["$schema"]).create_resource(schema)
-    _check_references(root, REGISTRY.resolver_with_root(root))
+    _check_references(schema, specification_with(kind.META_SCHEMA["$schema"]))
     # Given no registry, the library would download what a `$ref` names.
     return kind(schema, registry=REGISTRY, format_checker=kind.FORMAT_CHECKER)
 
@@ -33,16 +32,26 @@ def violations(validator: "Validator", value: Any) -> list[str]:
     return [f"{e.json_path}: {shorten(e.message)}" for e in validator.iter_errors(value)]
 
 
-def _check_references(part: "Resource[Any]", resolver: "Resolver[Any]") -> None:
+def _check_references(schema: Any, dialect: "Specification[Any]") -> None:
+    """Follows each one too, as it may lead to a part that no keyword holds."""
+    from jsonschema_specifications import REGISTRY
     from referencing.exceptions import Unresolvable
 
-    for keyword in ("$ref", "$dynamicRef") if isinstance(part.contents, dict) else ():
-        try:
-            resolver.lookup(part.contents.get(keyword, "#"))
-        except Unresolvable:
-            raise ValueError(
-                f"the `{keyword}` to `{part.contents[keyword]}` is not within the schema, and "
-                "nothing is fetched. Put that part under `$defs`"
-            ) from None
-    for inner in part.subresources():
-        _check_references(inner, resolver.in_subresource(inner))
+    waiting = [(schema, REGISTRY.resolver_with_root(dialect.create_resource(schema)))]
+    seen = set()
+    while waiting:
+        part, resolver = waiting.pop()
+        if not isinstance(part, dict) or id(part) in seen:
+            continue
+        seen.add(id(part))
+        for reference in (part[key] for key in ("$ref", "$dynamicRef") if key in part):
+            try:
+                target = resolver.lookup(reference)
+            except Unresolvable:
+                raise ValueError(
+                    f"the reference to `{reference}` is not within the schema, and nothing is "
+                    "fetched. Put that part under `$defs`"
+                ) from None
+            waiting.append((target.contents, target.resolver))
+        for inner in dialect.create_resource(part).subresources():
+            waiting.append((inner.contents, resolver.in_subresource(inner)))

@@ -1,0 +1,37 @@
+"""The base of the rules that say yes or no."""
+
+from collections.abc import Sequence
+
+from eval_pipeline.records import Feedback
+from eval_pipeline.scorers.rule import Rule
+
+EMPTY_ANSWER = "The answer is empty."
+
+_FAULTS_TOLD = 3
+
+
+class Check(Rule):
+    """Its values are a judge's, "yes" and "no". With `higher_is_better` false, "no" passes."""
+
+    scale: tuple[int | float, int | float] | None = (0, 1)
+
+    @property
+    def is_binary(self) -> bool:
+        return True
+
+    @property
+    def worst(self) -> str:
+        return "no" if self.higher_is_better else "yes"
+
+
+def yes(why: str | None = None) -> Feedback:
+    return Feedback(value="yes", rationale=why)
+
+
+def no(why: str) -> Feedback:
+    return Feedback(value="no", rationale=why)
+
+
+def first_few(faults: Sequence[str]) -> str:
+    more = len(faults) - _FAULTS_TOLD
+    return "; ".join(faults[:_FAULTS_TOLD]) + (f"; and {more:,} more." if more > 0 else ".")
