@@ -6,9 +6,10 @@ from functools import lru_cache
 from typing import Any
 
 from eval_pipeline.apps.remote import RemoteApp
+from eval_pipeline.datasets.images import with_files_read
 from eval_pipeline.llm import Clients
 from eval_pipeline.pacing import resolved
-from eval_pipeline.records import Item
+from eval_pipeline.records import ErrorCode, Item, RowError, SetupError
 from eval_pipeline.records.messages import SYSTEM_ROLES, chat_in, conversation, user_turn
 from eval_pipeline.records.problems import near_match, quoted
 from eval_pipeline.records.values import own_copy
@@ -45,8 +46,13 @@ class FunctionApp:
     def call(self, item: Item, earlier_turns: Sequence[Item], timeout: float) -> Any:
         outputs = resolved(self._function(**own_copy(self.arguments(item, earlier_turns))), timeout)
         if isinstance(outputs, AsyncIterator):
-            return _joined(resolved(_drained(outputs), timeout))
-        return _joined(list(outputs)) if isinstance(outputs, Iterator) else own_copy(outputs)
+            outputs = _joined(resolved(_drained(outputs), timeout))
+        elif isinstance(outputs, Iterator):
+            outputs = _joined(list(outputs))
+        try:
+            return with_files_read(own_copy(outputs))  # Now, as its next call may overwrite them.
+        except SetupError as error:
+            raise RowError(ErrorCode.APP_ERROR, f"It returned a Path, but {error}") from None
 
     def arguments(self, item: Item, earlier_turns: Sequence[Item]) -> dict[str, Any]:
         arguments = dict(item.inputs)

@@ -31,6 +31,8 @@ class Columns(BaseModel):
     turn: str | None = None
     repeat: str | None = None
     trace: str | None = None
+    images: tuple[str, ...] = ()
+    """The columns whose text is the path of an image. It is no field: any field may hold them."""
 
     @model_validator(mode="before")
     @classmethod
@@ -40,7 +42,10 @@ class Columns(BaseModel):
         for name, source in written.items():
             if name not in cls.model_fields:
                 raise ValueError(f"unknown field `{name}`. {suggest(str(name), cls.model_fields)}")
-            if not isinstance(source, str | None) and not (name in NESTED and _are_names(source)):
+            if name == "images":
+                if isinstance(source, dict) or not (isinstance(source, str) or _are_names(source)):
+                    raise ValueError("`images` takes a list of names of columns")
+            elif not isinstance(source, str | None) and not (name in NESTED and _are_names(source)):
                 several = ", a list of names, or {key: name}" if name in NESTED else ""
                 raise ValueError(f"`{name}` takes the name of a column{several}")
         return written
@@ -57,8 +62,13 @@ class Columns(BaseModel):
                 raise ValueError(f"{count} columns would be `{key}`. Write them as {{key: column}}")
         return dict(zip(keys, columns, strict=True))
 
+    @field_validator("images", mode="before")
+    @classmethod
+    def _one_as_list(cls, columns: Any) -> Any:
+        return [columns] if isinstance(columns, str) else list(dict.fromkeys(columns))
+
     def mapped(self) -> dict[str, Several]:
-        return {name: source for name, source in self if source is not None}
+        return {name: source for name, source in self if name in FIELDS and source is not None}
 
     def named(self) -> list[str]:
         """Every column that is mapped."""
@@ -73,12 +83,13 @@ class Columns(BaseModel):
             or (is_expectation(plain) and plain.isidentifier())
             or (prefix in NESTED and bool(key))
             or any(
-                plain in (name, name.partition(".")[0]) for name in map(plain_name, self.named())
+                plain in (name, name.partition(".")[0])
+                for name in map(plain_name, [*self.named(), *self.images])
             )
         )
 
 
-FIELDS = frozenset(Columns.model_fields)
+FIELDS = frozenset(Columns.model_fields) - {"images"}
 
 
 def plain_name(column: str) -> str:

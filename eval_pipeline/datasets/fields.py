@@ -1,17 +1,19 @@
 """Gathers a row's cells into fields: `inputs`, `outputs`, `expectations` and the rest."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from eval_pipeline.datasets.cells import is_empty, parsed
 from eval_pipeline.datasets.columns import Columns, plain_name
 from eval_pipeline.datasets.conversations import as_conversation
-from eval_pipeline.datasets.layout import Layout, NoSuchColumn, Place, lay_out
+from eval_pipeline.datasets.images import with_cell_read
+from eval_pipeline.datasets.layout import Layout, NoSuchColumn, Place, _place_of, lay_out
 from eval_pipeline.records import SetupError
+from eval_pipeline.records.messages import is_chat
 from eval_pipeline.records.values import is_missing, shorten
 
 _MAPPINGS = ("inputs", "expectations", "tags")
@@ -31,9 +33,17 @@ _ABSENT = object()
 
 
 class FieldReader:
-    def __init__(self, columns: Columns, app_parameters: frozenset[str]) -> None:
+    def __init__(
+        self,
+        columns: Columns,
+        app_parameters: frozenset[str],
+        folder_of: Callable[[str], Path] = lambda origin: Path(),
+    ) -> None:
+        """`folder_of` tells, by a row's origin, where the paths of its images begin."""
+        self._folder_of = folder_of
         self._columns, self._app_parameters = columns, app_parameters
         self._named = Counter(columns.named())
+        self._images_absent = dict.fromkeys(columns.images, NoSuchColumn("", ()))
         self._layout_of = lru_cache(1024)(self._lay_out)
         self._rows = 0
         self._absences: Counter[str] = Counter()
@@ -42,8 +52,10 @@ class FieldReader:
         """By field, the columns that have held it."""
         self.has_guessed = False
 
-    def read(self, row: Mapping[Any, Any]) -> dict[str, Any]:
+    def read(self, row: Mapping[Any, Any], origin: str) -> dict[str, Any]:
         layout = self._layout_for(row)
+        for column in self._columns.images:
+            row = self._with_images(row, column, origin)
         self._rows += 1
         fields = {}
         for name, place in layout.whole.items():
@@ -55,7 +67,10 @@ class FieldReader:
             for key, place in places.items():
                 if (cell := self._cell(row, place)) is not _ABSENT:
                     parts[key] = _as_part(cell, key)
-            fields[name] = parts | fields[name] if fields.get(name) else parts
+            whole = fields.get(name) or {}
+            if not isinstance(whole, dict):
+                whole = {"messages" if is_chat(whole) else "input": whole}
+            fields[name] = parts | whole
         return fields
 
     def labels(self, row: Mapping[Any, Any]) -> dict[str, Any]:
@@ -76,11 +91,29 @@ class FieldReader:
 
     def unknown_columns(self) -> list[str]:
         """Some rows may lack a mapped column, as in JSONL. If all do, its name is wrong."""
-        return [
-            f"`columns:` names `{column}`, which no row has. {absence}".rstrip()
+        unknown = {
+            column: absence
             for column, absence in self._first_absence.items()
             if self._absences[column] == self._rows * self._named[column]
+        }
+        return [
+            f"`columns:` names `{column}`, which no row has. {absence}".rstrip()
+            for column, absence in (unknown | (self._images_absent if self._rows else {})).items()
         ]
+
+    def _with_images(self, row: Mapping[Any, Any], column: str, origin: str) -> Any:
+        place = _place_of(column, tuple(row))
+        try:
+            place.cell_in(row)
+        except NoSuchColumn as absence:
+            if column in self._images_absent:
+                self._images_absent[column] = absence
+            return row
+        self._images_absent.pop(column, None)
+        try:
+            return with_cell_read(row, [place.key, *place.steps], self._folder_of(origin))
+        except SetupError as error:
+            raise SetupError(f"`{column}` is a column of images, but {error}") from None
 
     def _layout_for(self, row: Mapping[Any, Any]) -> Layout:
         layout = self._layout_of(tuple(row), None)
@@ -93,10 +126,12 @@ class FieldReader:
         return layout
 
     def _lay_out(self, keys: tuple[Any, ...], chat_column: str | None) -> Layout:
-        if chat_column is None:
-            return lay_out(keys, self._columns, self._app_parameters)
-        columns = self._columns.model_copy(update={"inputs": {"messages": chat_column}})
-        return replace(lay_out(keys, columns, self._app_parameters), is_guessed=True)
+        chat = {"inputs": {"messages": chat_column}} if chat_column else {}
+        layout = lay_out(keys, self._columns.model_copy(update=chat), self._app_parameters)
+        layout.is_guessed |= bool(chat)
+        for column in self._columns.images:
+            _make_input_if_unused(_place_of(column, keys), keys, layout)
+        return layout
 
     def _tell(self, layout: Layout) -> None:
         layout.is_told = True
@@ -117,6 +152,17 @@ class FieldReader:
 
 def _has_subject(layout: Layout) -> bool:
     return not (_SUBJECTS.isdisjoint(layout.whole) and _SUBJECTS.isdisjoint(layout.parts))
+
+
+def _make_input_if_unused(image: Place, keys: tuple[Any, ...], layout: Layout) -> None:
+    """As a tag, or left out, it would never reach a judge."""
+    tags = layout.parts.get("tags", {})
+    for tag in [tag for tag, place in tags.items() if place[1:] == image[1:]]:
+        del tags[tag]
+    path = (image.key, *image.steps)
+    used = ((place.key, *place.steps) for name, place in layout.places() if name != "tags")
+    if image.key in keys and not any(path[: len(each)] == each[: len(path)] for each in used):
+        layout.add(image, "inputs", plain_name(str(path[-1])))
 
 
 def _as_part(cell: Any, key: str) -> Any:
@@ -143,5 +189,5 @@ def _as_mapping(cell: Any, name: str, column: str) -> Any:
         )
     if name == "expectations":
         return {"expected_response": value}
-    is_chat = isinstance(value, str) and value.lstrip("[ \r\n").startswith("{")
-    return parsed(value) if is_chat else value
+    may_be_chat = isinstance(value, str) and value.lstrip("[ \r\n").startswith("{")
+    return parsed(value) if may_be_chat else value

@@ -5,11 +5,14 @@ from typing import Any
 import orjson
 
 from eval_pipeline.records import SetupError
+from eval_pipeline.records.images import MAX_IMAGE_BYTES, images_in, labelled, too_large
 from eval_pipeline.records.values import MAX_DEPTH
 
 MB = 10**6
 
 MAX_ROW_BYTES = 50 * MB
+# Counted apart from the rest of the row.
+MAX_IMAGE_BYTES_IN_A_ROW = 100 * MB
 # The store keeps a value within records of its own, which take some of its depth.
 MAX_ROW_DEPTH = MAX_DEPTH // 2
 
@@ -41,12 +44,26 @@ def check_file_size(name: str, size: int, limit: int, kind: str) -> None:
 
 def check_limits(json: bytes) -> None:
     """Of a row, as a JSON list of its fields."""
+    if len(json) > MAX_IMAGE_BYTES:
+        json = _without_images(json.decode()).encode()
     if len(json) > MAX_ROW_BYTES:
         raise SetupError(TOO_LARGE)
     # Counting brackets spares nearly all rows the walk.
     may_be_deep = json.count(b"[") + json.count(b"{") > MAX_ROW_DEPTH
     if may_be_deep and _depth(orjson.loads(json)) > MAX_ROW_DEPTH:
         raise SetupError(TOO_DEEP)
+
+
+def _without_images(json: str) -> str:
+    sizes = [len(image.data) for image in images_in(json)]
+    if max(sizes, default=0) > MAX_IMAGE_BYTES:
+        raise SetupError(f"an image in it {too_large(max(sizes))}")
+    if sum(sizes) > MAX_IMAGE_BYTES_IN_A_ROW:
+        raise SetupError(
+            f"its images hold more than {MAX_IMAGE_BYTES_IN_A_ROW // MB} MB, the limit for a row. "
+            "Scale them down, or split the row."
+        )
+    return labelled(json)
 
 
 def _depth(fields: list[Any]) -> int:

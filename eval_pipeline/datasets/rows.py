@@ -9,10 +9,13 @@ from eval_pipeline.datasets.cells import as_count, as_label, is_empty, parsed
 from eval_pipeline.datasets.conversations import is_conversation
 from eval_pipeline.datasets.fields import FieldReader
 from eval_pipeline.datasets.identity import id_of
+from eval_pipeline.datasets.images import with_files_read
 from eval_pipeline.datasets.trace_formats import as_trace, is_trace
 from eval_pipeline.records import Item, SetupError, Trace
 from eval_pipeline.records.problems import quoted
 from eval_pipeline.records.values import is_missing
+
+_MAY_HOLD_IMAGES = frozenset({"inputs", "outputs", "expectations", "context"})
 
 
 def read_item(row: Any, origin: str, reader: FieldReader) -> Item:
@@ -24,7 +27,9 @@ def read_item(row: Any, origin: str, reader: FieldReader) -> Item:
     if is_trace(row):
         fields = {"trace": row}
     elif isinstance(row, dict | Mapping):
-        fields = reader.read(row)
+        fields = reader.read(row, origin)
+        for name in fields.keys() & _MAY_HOLD_IMAGES:
+            fields[name] = with_files_read(fields[name])
     else:
         raise SetupError(
             f"it is a {type(row).__name__}. A row is a dict (an object), a trace, or a list of "

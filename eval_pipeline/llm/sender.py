@@ -7,6 +7,7 @@ from typing import Any
 
 from eval_pipeline.llm.endpoint import Completion, Endpoint
 from eval_pipeline.llm.failures import as_row_error, describe, refused_parameter, scarce_quota
+from eval_pipeline.llm.images import Prompt, most_image_tokens, prepare
 from eval_pipeline.pacing import Budget, Limiter, current_watch
 from eval_pipeline.pacing.setbacks import headers_of
 from eval_pipeline.records import ModelCall, RowError, Secrets, StoreError
@@ -32,15 +33,19 @@ class Sender:
         self.dropped: dict[str, str] = {}
         """Parameters that the model refused, each with its reason."""
         self._dearest_call = 0.0
+        self._most_image_tokens = most_image_tokens(endpoint.model.name)
+        self._image_tokens = 0
+        """The most that an image has been seen to take."""
 
     def send(
         self, request: ModelCall, timeout: float, audit: Audit
     ) -> tuple[ModelCall, Completion]:
         """Attempts that fail are audited here. The caller audits the one that is returned."""
+        prompt = prepare(request.messages)
         while True:
             call = replace(request, parameters=self._accepted(request.parameters))
             try:
-                return call, self._pay_for(call, timeout, audit)
+                return call, self._pay_for(call, prompt, timeout, audit)
             except (RowError, StoreError):
                 raise
             except Exception as error:
@@ -51,18 +56,21 @@ class Sender:
                     raise RowError(failure.code, message) from None
                 self.dropped.setdefault(refused, describe(error))
 
-    def _pay_for(self, call: ModelCall, timeout: float, audit: Audit) -> Completion:
+    def _pay_for(self, call: ModelCall, prompt: Prompt, timeout: float, audit: Audit) -> Completion:
         # No tokenizer makes more tokens than there are bytes, so this bounds the cost.
-        size, room = len(to_json([call.messages, call.parameters])), self._room(call.parameters)
+        size = len(prompt.text.encode()) + len(to_json(call.parameters))
+        images, room = prompt.image_count, self._room(call.parameters)
+        most = size + images * self._most_image_tokens
         price, watch = self.endpoint.price, current_watch()
-        worst = max(price.of(size, room) if price else 0.0, self._dearest_call)
-        tokens = size // _BYTES_PER_TOKEN + room
+        worst = max(price.of(most, room) if price else 0.0, self._dearest_call)
+        of_text = size // _BYTES_PER_TOKEN
+        tokens = of_text + images * (self._image_tokens or self._most_image_tokens) + room
 
         def attempt() -> Completion:
             began = time.monotonic()
             try:
                 # The worker's watch gives the call up first; this time-out frees its thread.
-                return self.endpoint.complete(call.messages, call.parameters, timeout + 1)
+                return self.endpoint.complete(prompt.messages, call.parameters, timeout + 1)
             except Exception as error:
                 if not watch.expired:
                     latency_ms = (time.monotonic() - began) * 1000
@@ -86,6 +94,8 @@ class Sender:
         finally:
             self._budget.settle(reservation, call.charged)
         self._dearest_call = max(self._dearest_call, call.cost or 0.0)
+        if images and call.input_tokens:
+            self._image_tokens = max(self._image_tokens, (call.input_tokens - of_text) // images, 1)
         used = call.input_tokens + call.output_tokens or tokens
         self.limiter.give_back(tokens - used)
         self._heed(done.headers, used)

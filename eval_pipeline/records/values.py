@@ -11,6 +11,8 @@ from typing import Any
 import orjson
 from pydantic import BaseModel
 
+from eval_pipeline.records.images import as_image, labelled
+
 MAX_DEPTH = 200
 
 _LENIENT = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
@@ -81,7 +83,7 @@ def opaque_object_in(value: Any) -> str | None:
 
 
 def shorten(value: Any, width: int = 120) -> str:
-    text = " ".join(to_text(value)[: 4 * width].split())
+    text = " ".join(labelled(to_text(value))[: 4 * width].split())
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
@@ -104,6 +106,8 @@ def _plain(value: Any) -> Any:
             return list(value)
         if isinstance(value, set | frozenset):
             return sorted(value, key=repr)
+        if image := as_image(value):
+            return image.url
         if isinstance(value, bytes | bytearray):
             return value.decode(errors="backslashreplace")
         if isinstance(value, datetime.date | datetime.time):

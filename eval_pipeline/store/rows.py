@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 from operator import attrgetter
 from typing import Any
 
+import orjson
+
 from eval_pipeline.records import (
     Failure,
     Feedback,
@@ -18,7 +20,10 @@ from eval_pipeline.records import (
     State,
     Trace,
 )
+from eval_pipeline.records.images import labelled, may_hold_images
+from eval_pipeline.records.repeated_images import without_repeated_images
 from eval_pipeline.records.secrets import mask_credentials
+from eval_pipeline.records.values import to_text
 from eval_pipeline.store.writer import Writer
 
 Row = dict[str, Any]
@@ -39,8 +44,10 @@ def write_item(writer: Writer, item: Item) -> None:
 
 def write_spans(writer: Writer, item: Item, trace: Trace, scorer: str | None = None) -> None:
     """With a scorer, they are of its own work on the item."""
-    for span in trace.spans:
+    for span in trace.spans if scorer else without_repeated_images(trace):
         row = dict(zip(_SPAN_FIELDS, _span_values(span), strict=True))
+        if scorer:
+            row = _without_images(row)
         row["run_id"], row["position"], row["trace_id"] = (
             writer.run_id,
             item.position,
@@ -90,7 +97,8 @@ def write_scores(writer: Writer, item: Item, scorer: str, scores: list[Score]) -
 
 def write_model_call(writer: Writer, item: Item, scorer: str | None, call: ModelCall) -> None:
     row = _key(writer, item) | {"scorer": scorer, "created_at": datetime.now(UTC)}
-    writer.append("model_calls", row | {f.name: getattr(call, f.name) for f in fields(call)})
+    row |= {field.name: getattr(call, field.name) for field in fields(call)}
+    writer.append("model_calls", row | {"messages": _without_images(call.messages)})
 
 
 def write_metrics(writer: Writer, metrics: Mapping[str, float]) -> None:
@@ -121,6 +129,12 @@ def read_error(row: Row) -> Failure | None:
     if row["error_code"] is None:
         return None
     return Failure(row["error_code"], row["error_message"], row["stack_trace"])
+
+
+def _without_images(value: Any) -> Any:
+    """The row holds them already. A copy for each scorer would multiply the store."""
+    text = to_text(value)
+    return orjson.loads(labelled(text)) if may_hold_images(text) else value
 
 
 def _masked(attributes: dict[str, Any]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
+from eval_pipeline.datasets.images import with_files_read
 from eval_pipeline.llm import Model, Question, current_context
 from eval_pipeline.records import (
     ErrorCode,
@@ -16,8 +17,9 @@ from eval_pipeline.records import (
     SourceType,
     Trace,
 )
-from eval_pipeline.records.messages import answer_in
-from eval_pipeline.records.values import as_stored, is_blank, opaque_object_in
+from eval_pipeline.records.images import Image, images_in
+from eval_pipeline.records.messages import answer_in, chat_in
+from eval_pipeline.records.values import as_stored, is_blank, opaque_object_in, to_text
 from eval_pipeline.scorers.base import Scorer, at_worst, lacking
 from eval_pipeline.scorers.documents import documents_in, texts_in
 from eval_pipeline.scorers.judges.prompt import build_messages, transcript
@@ -92,6 +94,7 @@ class Judge(Scorer):
     ) -> Any:
         if session and not expectations:
             expectations = {k: v for turn in session for k, v in turn.expectations.items()}
+        context = with_files_read(context)
         read_context = documents_in if self.whole_documents else texts_in
         given = {
             Field.INPUTS: trace.inputs if inputs is None and trace else inputs,
@@ -105,7 +108,7 @@ class Judge(Scorer):
         }
         # In their stored form, objects make the same prompt when their traces are scored again.
         material = {
-            name: trace if name == Field.TRACE else as_stored(given[Field(name)])
+            name: trace if name == Field.TRACE else as_stored(with_files_read(given[Field(name)]))
             for name in self.wants
         }
         if (empty := _empty_part(material)) and self.worst is not None:
@@ -169,8 +172,14 @@ class Judge(Scorer):
         return expectations or None
 
 
+def images_in_answer(outputs: Any) -> list[Image]:
+    """Outputs that are a whole chat repeat the user's images, which the app did not make."""
+    return images_in(to_text((chat_in(outputs) or [outputs])[-1]))
+
+
 def _empty_part(material: dict[str, Any]) -> str | None:
-    if Field.OUTPUTS in material and is_blank(answer_in(material[Field.OUTPUTS])):
+    outputs = material.get(Field.OUTPUTS)
+    if Field.OUTPUTS in material and is_blank(answer_in(outputs)) and not images_in_answer(outputs):
         return "answer"
     if turns := material.get(Field.SESSION):
         answers = [turn.get("content") for turn in turns if turn["role"] == "assistant"]

@@ -7,6 +7,7 @@ from typing import Any
 
 from eval_pipeline.records import Span, SpanType, Trace
 from eval_pipeline.records.messages import Message, conversation, user_turn
+from eval_pipeline.records.repeated_images import without_repeated_images
 from eval_pipeline.records.values import as_stored, to_text
 
 VARIABLE = re.compile(r"\{\{\s*([^{}]*?)\s*\}\}")
@@ -24,7 +25,10 @@ sentences. Then give "verdict": {verdict}."""
 
 
 def build_messages(task: str, verdict: str, material: Mapping[str, Any]) -> list[Message]:
-    """Only the task is a template. The material reaches the model character for character."""
+    """Only the task is a template. The material reaches the model character for character.
+
+    An image stands in it as a data URL, of which the sender makes a part of the message.
+    """
     texts = {name: _render(value) for name, value in material.items()}
     # A suffix that the material does not use, so that it cannot close its own block.
     lowered = "".join(texts.values()).lower()
@@ -59,7 +63,7 @@ def transcript(session: Sequence[Trace]) -> list[Message]:
 def _render(value: Any, indent: str = "") -> str:
     """Like YAML, but with text left as it is: escapes would change what is judged."""
     if isinstance(value, Trace):
-        return _render(as_stored(list(_steps(value.spans, None))))
+        return _render(as_stored(list(_steps(without_repeated_images(value), None))))
     if isinstance(value, dict) and value:
         entries = [(f"{to_text(key)}:", each) for key, each in value.items()]
     elif isinstance(value, list | tuple) and value:

@@ -1,0 +1,89 @@
+"""Images in a request: each goes as a part of its message, never as text or as an address."""
+
+from typing import Any, NamedTuple
+
+from eval_pipeline.records import ErrorCode, RowError
+from eval_pipeline.records.images import (
+    MAX_IMAGE_BYTES,
+    Image,
+    images_in,
+    labelled,
+    may_hold_images,
+    pieces,
+    too_large,
+)
+from eval_pipeline.records.messages import SYSTEM_ROLES, Message
+from eval_pipeline.records.values import as_stored, to_text
+
+# An image is billed by its pixels, whatever its bytes. Qwen-VL makes up to 16,384 tokens of one.
+_MOST_TOKENS = 16_384
+# gpt-4o-mini bills 2,833, and 5,667 for each of up to 8 tiles.
+_MOST_TOKENS_OF_4O_MINI = 48_169
+_ADDRESS_KEYS = ("url", "image_url", "video_url", "file_id", "file_data", "file_url")
+
+
+class Prompt(NamedTuple):
+    messages: list[Message]
+    text: str
+    """The messages as JSON, with a label for each image."""
+    image_count: int
+
+
+def prepare(messages: list[Message]) -> Prompt:
+    """Raises RowError for what must not be sent."""
+    for message in messages:
+        if isinstance(message, dict) and not isinstance(message.get("content"), str):
+            _refuse_addresses(message.get("content"))
+    if not may_hold_images(text := to_text(messages)):
+        return Prompt(messages, text, 0)
+    messages = list(map(_with_parts, as_stored(messages)))
+    found: list[Image] = []
+
+    def label(image: Image) -> str:
+        if len(image.data) > MAX_IMAGE_BYTES:
+            raise RowError(ErrorCode.INVALID_VALUE, f"An image {too_large(len(image.data))}")
+        found.append(image)
+        return image.label
+
+    return Prompt(messages, labelled(to_text(messages), label), len(found))
+
+
+def most_image_tokens(model: str) -> int:
+    return _MOST_TOKENS_OF_4O_MINI if "gpt-4o-mini" in model else _MOST_TOKENS
+
+
+def _with_parts(message: Message) -> Message:
+    content, role = message.get("content"), message.get("role")
+    if not (isinstance(content, str) and images_in(content)):
+        return message
+    if role in SYSTEM_ROLES:
+        why = "A system prompt or a judge's instructions cannot hold an image. Put it in the row."
+        raise RowError(ErrorCode.INVALID_VALUE, why)
+    if role != "user":  # Providers take images from the user alone.
+        return message | {"content": labelled(content)}
+    parts = [
+        {"type": "text", "text": piece}
+        if isinstance(piece, str)
+        else {"type": "image_url", "image_url": {"url": piece.url}}
+        for piece in pieces(content)
+        if not (isinstance(piece, str) and piece.isspace())  # Anthropic refuses a blank part.
+    ]
+    return message | {"content": parts}
+
+
+def _refuse_addresses(content: Any) -> None:
+    """For some providers litellm would download what a part names, from this machine."""
+    if isinstance(content, list):
+        for part in content:
+            _refuse_addresses(part)
+    elif isinstance(content, dict):
+        for key, value in content.items():
+            is_address = isinstance(value, str) and "://" in value[:20]
+            if key in _ADDRESS_KEYS and is_address:
+                raise RowError(
+                    ErrorCode.INVALID_VALUE,
+                    f"A message has an address as its `{key}`, and nothing is fetched. Give the "
+                    "content itself, as a data URL.",
+                )
+            if key != "input":  # A tool call's arguments.
+                _refuse_addresses(value)
