@@ -23,6 +23,7 @@ def evaluate(
     name: str | None = None,
     store: str | os.PathLike[str] | None = None,
     columns: Mapping[str, Any] | None = None,
+    inject: Sequence[Mapping[str, Any]] | None = None,
     repeats: int | None = None,
     max_cost: float | None = None,
     concurrency: int | None = None,
@@ -46,6 +47,7 @@ def evaluate(
             other arguments then replace.
         predict_fn: Called once for each row and repeat, as `predict_fn(**inputs)`.
         quality_criteria: Gates as MLflow writes them, joined by AND.
+        inject: Faults for the app's traced tools, such as `{"tool": "search", "delay": 2}`.
         limit: Take only the first rows. The run is marked partial.
         resume: Finish the latest unfinished run of this `name`, or the run with this id.
         retry_failed: Resume, and also call the app again where it failed.
@@ -63,6 +65,7 @@ def evaluate(
         name=name,
         store=store,
         columns=columns,
+        inject=inject,
         repeats=repeats,
         max_cost=max_cost,
         concurrency=concurrency,

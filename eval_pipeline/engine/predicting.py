@@ -1,12 +1,14 @@
 """The traces stage: calls the app once for each item."""
 
 import threading
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 from eval_pipeline.apps import FunctionApp
+from eval_pipeline.apps.remote import RemoteApp
 from eval_pipeline.engine.lanes import Finished, Job, Lane
 from eval_pipeline.engine.work import Work
 from eval_pipeline.llm import CONTEXT, Context, calls_in
@@ -15,6 +17,9 @@ from eval_pipeline.pacing.concurrency import MAX
 from eval_pipeline.records import ErrorCode, Failure, Item, ModelCall, NotRun, RowError, SpanType
 from eval_pipeline.store import write_trace
 from eval_pipeline.tracing import Recording
+from eval_pipeline.tracing.faults import faults_for
+from eval_pipeline.tracing.injection import Injection
+from eval_pipeline.tracing.tools import FAULTS, HAS_TRACED_TOOLS, TRACED_TOOLS
 
 _LONGEST_WAIT_FOR_A_COST = 30.0
 _FIRST_CALLS = 3
@@ -24,12 +29,30 @@ _FIRST_CALLS = 3
 class _Attempt(NamedTuple):
     recording: Recording
     reservation: object
+    injection: Injection
+
+
+class _Undone(NamedTuple):
+    """An injected error got through the app. The limiter would take it for a sign of load."""
+
+    error: Exception
+
+
+class _AppClock(threading.local):
+    """A worker's time without the delays injected into its call, which are no sign of load."""
+
+    behind = 0.0
+
+    def __call__(self) -> float:
+        return time.monotonic() - self.behind
 
 
 class Predicting:
     def __init__(self, work: Work, app: FunctionApp, finished: Finished) -> None:
         self._work, self._app, self._budget = work, app, work.clients.shared.budget
-        self.lane = Lane(Limiter("the app", Policy(), work.suite.concurrency), finished)
+        self._clock = _AppClock()
+        limiter = Limiter("the app", Policy(), work.suite.concurrency, self._clock)
+        self.lane = Lane(limiter, finished)
         self._dearest_call = 0.0
         self._reservations: set[object] = set()
         # Under a cap, few calls begin until one has shown what they cost.
@@ -48,7 +71,11 @@ class Predicting:
     def _call(self, attempt: Callable[[], Any]) -> Any:
         if self._budget.cap is not None and self._ended < _FIRST_CALLS:
             self._ramp.acquire(timeout=_LONGEST_WAIT_FOR_A_COST)
-        return self.lane.limiter.call(attempt, self._work.suite.timeout)
+        self._clock.behind = 0.0
+        outputs = self.lane.limiter.call(attempt, self._work.suite.timeout)
+        if isinstance(outputs, _Undone):
+            raise outputs.error
+        return outputs
 
     def _attempt(self, item: Item, earlier_turns: Sequence[Item], attempts: list[_Attempt]) -> Any:
         work, timeout = self._work, self._work.suite.timeout
@@ -56,13 +83,20 @@ class Predicting:
         with current_watch().paused():
             reservation = self._budget.reserve(self._dearest_call)
         self._reservations.add(reservation)
-        attempt = _Attempt(Recording(self._app.name, item.inputs), reservation)
+        injection = Injection(faults_for(item, work.suite.inject))
+        attempt = _Attempt(Recording(self._app.name, item.inputs), reservation, injection)
         attempts.append(attempt)
         try:
             with attempt.recording.active():
-                return self._app.call(item, earlier_turns, timeout)
+                outputs = injection.run(partial(self._app.call, item, earlier_turns, timeout))
+        except Exception as error:
+            if not injection.caused(error):
+                raise
+            outputs = _Undone(error)
         finally:
             self._settle(item, attempt)
+        self._clock.behind = injection.delayed_seconds
+        return outputs
 
     def _settle(self, item: Item, attempt: _Attempt, abandoned: bool = False) -> None:
         """What the app spent counts whether it answered, failed, or is to be tried again."""
@@ -102,6 +136,11 @@ class Predicting:
             error = RowError(ErrorCode.APP_TIMEOUT, f"{error} The suite's `timeout` sets that.")
         failure = Failure.of(error, ErrorCode.APP_ERROR) if error else None
         trace = attempts[-1].recording.finish(job.result, failure)
+        suite, met = self._work.suite, attempts[-1].injection.met
+        if suite.inject:
+            trace.metadata[FAULTS] = {str(fault): fault in met for fault in suite.inject}
+        if len(trace.spans) == 1 and TRACED_TOOLS and not isinstance(suite.predict_fn, RemoteApp):
+            trace.metadata[HAS_TRACED_TOOLS] = True
         item.attach(trace)
         item.outputs = job.result
         is_exact = self._work.writer.keeps_exactly(item.outputs)

@@ -10,6 +10,7 @@ from eval_pipeline.records.problems import quoted
 from eval_pipeline.scorers import Judge, Scorer
 from eval_pipeline.simulation import is_rest, rest_of
 from eval_pipeline.store import Group, Journal, Store
+from eval_pipeline.tracing.tools import FAULTS
 
 
 def run_to_resume(store: Store, suite: str, options: Options) -> tuple[Run, Journal] | None:
@@ -42,18 +43,15 @@ def differences(run: Run, now: Run) -> list[str]:
         "`model_id` has changed": run.model_id != now.model_id,
         f"the definition of {quoted(changed)} has changed": bool(changed),
     }
-    return [
-        f"Run {run.run_id} cannot be resumed: {cause} since it began. Undo that, or start a new "
-        "run, in which the judges' cached replies cost nothing."
-        for cause, holds in causes.items()
-        if holds
-    ]
+    return [_refusal(run, cause) for cause, holds in causes.items() if holds]
 
 
 def reopen(work: Work, retry_failed: bool) -> None:
     run, writer, shared = work.run, work.writer, work.clients.shared
     if retry_failed and run.app_failure_count and not work.app:
         raise SetupError(f"Run {run.run_id} called no app, so `retry_failed` has nothing to retry.")
+    if work.app and _had_other_faults(work):
+        raise SetupError(_refusal(run, "`inject` has changed"))
     writer.record(run)  # From here on its old verdict no longer stands for its rows.
     stored.drop_unknowns(writer)
     _drop_what_is_redone(work, retry_failed)
@@ -63,6 +61,21 @@ def reopen(work: Work, retry_failed: bool) -> None:
     shared.budget.spend(charged + sum(entry.charged for entry in shared.unaudited.values()))
     stored.count_rows(writer.journal, run)
     run.note(f"Resumed: {run.trace_count:,} of {run.item_count:,} rows had their trace already.")
+
+
+def _refusal(run: Run, cause: str) -> str:
+    return (
+        f"Run {run.run_id} cannot be resumed: {cause} since it began. Undo that, or start a new "
+        "run, in which the judges' cached replies cost nothing."
+    )
+
+
+def _had_other_faults(work: Work) -> bool:
+    """Every trace names all the faults of its suite, so the first one tells."""
+    groups = stored.read_groups(work.writer.journal, spans=True)
+    traces = (item.trace for group in groups for item, _ in group if item.trace)
+    first = next(traces, None)
+    return bool(first and set(first.metadata.get(FAULTS, ())) != set(map(str, work.suite.inject)))
 
 
 def _drop_what_is_redone(work: Work, retry_failed: bool) -> None:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     NonNegativeFloat,
@@ -17,6 +18,7 @@ from eval_pipeline.datasets import Columns
 from eval_pipeline.llm import Model
 from eval_pipeline.pacing import DEFAULT_TIMEOUT
 from eval_pipeline.simulation import ConversationSimulator
+from eval_pipeline.tracing.faults import Fault, read_faults
 
 
 class Settings(BaseModel):
@@ -32,6 +34,8 @@ class Settings(BaseModel):
     judge_model: Model | None = None
     simulate: ConversationSimulator | None = None
     """With it, each row is a scenario, whose user a model plays."""
+    inject: Annotated[list[Fault], BeforeValidator(read_faults)] = Field(default_factory=list)
+    """Delays, errors and interruptions for the app's traced tools."""
     repeats: PositiveInt = 1
     max_cost: NonNegativeFloat | None = None
     """US dollars, for the whole run and its resumes."""

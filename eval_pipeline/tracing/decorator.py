@@ -1,7 +1,9 @@
 """`@trace`: records a function's calls as spans."""
 
+import asyncio
 import functools
 import inspect
+import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import aclosing, closing, contextmanager, suppress
 from typing import Any, TypeVar, cast, overload
@@ -9,6 +11,7 @@ from typing import Any, TypeVar, cast, overload
 from opentelemetry import trace as otel
 
 from eval_pipeline.records import SpanType
+from eval_pipeline.tracing.injection import Interrupted, waits_before
 from eval_pipeline.tracing.otel_spans import (
     INPUTS,
     OUTPUTS,
@@ -18,6 +21,7 @@ from eval_pipeline.tracing.otel_spans import (
     set_value,
 )
 from eval_pipeline.tracing.recording import current_recording
+from eval_pipeline.tracing.tools import TRACED_TOOLS
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -58,7 +62,11 @@ def span_name_of(function: Callable[..., Any]) -> str:
 def _traced(
     function: Callable[..., Any], name: str, attributes: Mapping[str, Any]
 ) -> Callable[..., Any]:
-    signature = inspect.signature(function)
+    signature, is_tool = inspect.signature(function), attributes[SPAN_TYPE] == SpanType.TOOL
+    if is_tool:
+        TRACED_TOOLS.add(name)
+    # A tool's arguments are those that a model named, also where `**kwargs` gathers them.
+    rest = [p.name for p in signature.parameters.values() if is_tool and p.kind is p.VAR_KEYWORD]
 
     @contextmanager
     def spanning(args: Any, kwargs: Any, result: list[Any], streams: bool) -> Iterator[otel.Span]:
@@ -68,27 +76,38 @@ def _traced(
         span = own_tracer().start_span(name, attributes=attributes)
         with suppress(TypeError):  # The call itself will raise it.
             arguments = signature.bind(*args, **kwargs).arguments
-            set_value(
-                span, INPUTS, {k: v for k, v in arguments.items() if k not in ("self", "cls")}
-            )
+            named = {k: v for k, v in arguments.items() if k not in ("self", "cls", *rest)}
+            set_value(span, INPUTS, named | arguments.get(rest[0], {}) if rest else named)
         try:
             yield span
             set_value(span, OUTPUTS, result if streams else result[0])
-        except Exception as error:
+        except (Exception, Interrupted) as error:
             set_error(span, error)
             raise
         finally:
             span.end()
 
+    def inject(span: otel.Span) -> None:
+        for seconds in waits_before(name, span) if is_tool and current_recording() else ():
+            time.sleep(seconds)
+
+    async def inject_async(span: otel.Span) -> None:
+        if is_tool and current_recording():
+            with closing(waits_before(name, span)) as waits:  # The app may cancel the call.
+                for seconds in waits:
+                    await asyncio.sleep(seconds)
+
     def call(*args: Any, **kwargs: Any) -> Any:
         result: list[Any] = []
         with spanning(args, kwargs, result, streams=False) as span, _inside(span):
+            inject(span)
             result.append(function(*args, **kwargs))
         return result[0]
 
     async def call_async(*args: Any, **kwargs: Any) -> Any:
         result: list[Any] = []
         with spanning(args, kwargs, result, streams=False) as span, _inside(span):
+            await inject_async(span)
             result.append(await function(*args, **kwargs))
         return result[0]
 
@@ -100,6 +119,7 @@ def _traced(
             closing(function(*args, **kwargs)) as source,
             suppress(StopIteration),
         ):
+            inject(span)
             while True:
                 with _inside(span):
                     chunks.append(next(source))
@@ -108,6 +128,7 @@ def _traced(
     async def stream_async(*args: Any, **kwargs: Any) -> AsyncIterator[Any]:
         chunks: list[Any] = []
         with spanning(args, kwargs, chunks, streams=True) as span, suppress(StopAsyncIteration):
+            await inject_async(span)
             async with aclosing(function(*args, **kwargs)) as source:
                 while True:
                     with _inside(span):
