@@ -1,0 +1,52 @@
+"""The base of the rules that read tool calls."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+from eval_pipeline.records import Feedback, Item, Trace
+from eval_pipeline.records.messages import answer_in
+from eval_pipeline.records.values import is_blank
+from eval_pipeline.scorers.agents.calls import Call, calls_in, why_unreadable
+from eval_pipeline.scorers.rule import Rule
+
+
+class CallRule(Rule):
+    """A subclass defines `check`, which gets the calls of a row or of a whole session."""
+
+    scale: tuple[int | float, int | float] | None = (0, 1)
+    batch_size: None = None
+    per: Literal["row", "session"] = "row"
+    """Whether it reads the calls of each row, or those of a whole session together."""
+
+    def __call__(self, **row: Any) -> Feedback | list[Feedback]:
+        """Alone, it reads what it is given."""
+        per = "session" if row.get("session") else "row"
+        if per == self.per:
+            return super().__call__(**row)
+        fields = {name: getattr(self, name) for name in self.model_fields_set}
+        return type(self)(**fields | {"per": per})(**row)
+
+    @property
+    def code(self) -> Callable[..., Any]:
+        return self.score_session if self.per == "session" else self.score
+
+    def score(self, trace: Trace, expectations: dict[str, Any] | None = None) -> Feedback:
+        return self.score_session([trace], expectations)
+
+    def score_session(
+        self, session: Sequence[Trace], expectations: dict[str, Any] | None = None
+    ) -> Feedback:
+        calls = [call for turn in session for call in calls_in(turn)]
+        if not calls and all(is_blank(answer_in(turn.outputs)) for turn in session):
+            return Feedback(value=self.worst, rationale="It called no tool, and gave no answer.")
+        return self.check(calls, expectations or {})
+
+    def check(self, calls: list[Call], expectations: dict[str, Any]) -> Feedback:
+        raise NotImplementedError
+
+    @property
+    def is_binary(self) -> bool:
+        return True
+
+    def lacks(self, item: Item) -> str | None:
+        return super().lacks(item) or why_unreadable(item.trace)
