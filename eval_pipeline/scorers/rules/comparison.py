@@ -66,9 +66,13 @@ class Comparison(Rule):
 
 
 def references_in(expected: Any) -> list[str]:
-    """A list holds several, and so does a cell that spells out a list."""
+    """A list holds several, and so does a cell that spells out a list of texts."""
     with suppress(SetupError):  # Prose may begin as a list does.
-        expected = parsed(expected, "[")
+        spelt = parsed(expected, "[")
+        # The text "[1, 2]" is more likely one answer than two, and "1" must not pass for it.
+        is_cell = isinstance(expected, str) and spelt is not expected
+        if not is_cell or all(isinstance(each, str) for each in spelt):
+            expected = spelt
     is_several = isinstance(expected, list | tuple | set) and not as_chat(expected)
     texts = (clean_text(e) for e in (expected if is_several else [expected]) if not is_blank(e))
     return list(filter(None, texts))

@@ -37,7 +37,8 @@ class WordOverlap(Overlap):
 
     def unfit(self, expected: Any) -> str | None:
         references = references_in(expected)
-        if references and not any(map(self._words, references)):
+        beginnings = [each[:40] for each in references]  # Nearly always enough, and quicker.
+        if references and not any(map(self._words, beginnings + references)):
             return f"the `{self.tokenizer}` tokenizer finds no word in it. Chrf reads any text."
         return super().unfit(expected)
 

@@ -41,7 +41,10 @@ _ISSUERS = (
 
 # What the words just before a number say that it is.
 _LABEL_ROOM = 32
-_OF_A_PHONE = r"(?:phone|\btel|mobile|\bcell|\bfax|\bcall|whatsapp|电话|手机|電話)\D{0,16}$"
+_OF_A_PHONE = (
+    r"(?:phone|\btel|mobile|\bcell|\bfax|\bcall|whatsapp|电话|手机|電話)"
+    r"(?:[\W_号码是为]|number|no|is|me|us|him|her|them|at|on){0,10}$"
+)
 _OF_AN_SSN = r"(?:\bssn|social security)\D{0,16}$"
 _OF_A_THING = (
     r"(?:\b(?:order|invoice|tracking|ticket|ref|reference|sku|isbn|imei|serial|part|version|build"

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 def validator_for(schema: dict[str, Any]) -> "Validator":
     """Raises ValueError if the schema is not valid, or refers to anything outside itself."""
     from jsonschema import Draft202012Validator, SchemaError, validators
-    from jsonschema_specifications import REGISTRY
+    from referencing import Registry
     from referencing.jsonschema import specification_with
 
     names_draft = isinstance(schema, dict) and isinstance(schema.get("$schema"), str)
@@ -24,7 +24,7 @@ def validator_for(schema: dict[str, Any]) -> "Validator":
         raise ValueError(f"it is not a valid JSON Schema. At {error.json_path}: {fault}") from None
     _check_references(schema, specification_with(kind.META_SCHEMA["$schema"]))
     # Given no registry, the library would download what a `$ref` names.
-    return kind(schema, registry=REGISTRY, format_checker=kind.FORMAT_CHECKER)
+    return kind(schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER)
 
 
 def violations(validator: "Validator", value: Any) -> list[str]:
@@ -34,10 +34,10 @@ def violations(validator: "Validator", value: Any) -> list[str]:
 
 def _check_references(schema: Any, dialect: "Specification[Any]") -> None:
     """Follows each one too, as it may lead to a part that no keyword holds."""
-    from jsonschema_specifications import REGISTRY
+    from referencing import Registry
     from referencing.exceptions import Unresolvable
 
-    waiting = [(schema, REGISTRY.resolver_with_root(dialect.create_resource(schema)))]
+    waiting = [(schema, Registry().resolver_with_root(dialect.create_resource(schema)))]
     seen = set()
     while waiting:
         part, resolver = waiting.pop()
