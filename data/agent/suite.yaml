@@ -7,7 +7,7 @@ inject:
   - {tool: send_confirmation, interrupt: true}
 scorers:
   - ToolCallCorrectness: {should_consider_ordering: true}
-  - ToolCallBudget: {per: row, max_calls: 2}
+  - ToolCallBudget: {max_calls: 2}
   - ToolCallLoop
   - SlotRetention
   - NoRepeatedCalls

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from eval_pipeline.analysis import AGGREGATES, COUNTS, UNBOUNDED, Tally, by_name, decide_run
+from eval_pipeline.engine.injecting import unmet_faults
 from eval_pipeline.engine.work import Work
 from eval_pipeline.records import GateResult, MetricSummary, Stage, State, Verdict, Where
 from eval_pipeline.records.items import matches
@@ -60,6 +61,9 @@ def decide(work: Work, counts: Sequence[ScoreCount], tallies: dict[str, Tally]) 
     run.verdict, run.reason = decide_run(run.gates, deciding, run.app_failure_count)
     if not run.gates and (rows := _first_rows(work, [*listed, "app"], {})):
         run.reason += f"\nFirst rows at fault: {rows}."
+    if unmet := unmet_faults(work.suite, work.writer.journal):
+        run.verdict = Verdict.INCONCLUSIVE if run.verdict is Verdict.PASS else run.verdict
+        run.reason = "\n".join([*unmet, run.reason])
     if run.partial:
         run.reason += f"\nThis run is partial: it covers only the first {run.item_count:,} rows."
 

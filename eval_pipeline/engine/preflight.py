@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from eval_pipeline.analysis import Gate, name_gates
+from eval_pipeline.engine.injecting import problems_with_faults
 from eval_pipeline.engine.suite import Suite
 from eval_pipeline.engine.targets import Target, aim
 from eval_pipeline.llm import Clients
@@ -27,6 +28,8 @@ class Preflight:
         self.selected = [scorer for scorer in self.scorers if scorer.stage in stages]
         self.targets = self._check_gates(suite.gates)
         self.app = suite.app() if Stage.TRACES in stages else None
+        if Stage.TRACES in stages:
+            self.problems.add(*problems_with_faults(suite))
         self._extracts = suite.extracts
         self._tags: set[str] = set()
         self._inputs: set[str] = set()
@@ -66,7 +69,7 @@ class Preflight:
         """Raise SetupError, or return what the user should know all the same."""
         no_sessions = self._sessionless_rows == self._rows
         for name, scorer in self._unused.items() if self._rows > self._set_aside else ():
-            if scorer.scores_sessions and no_sessions:
+            if scorer.needs_sessions and no_sessions:
                 why = "it scores sessions, and no row has a `session_id`. Add that column"
             else:
                 why = f"no row has the tags {describe_where(scorer.where)}. Mend its `where`"
@@ -79,7 +82,7 @@ class Preflight:
         notes = []
         for name in sorted(self.app.parameters & self._tags - self._inputs) if self.app else ():
             notes.append(f"The app did not get `{name}`: the rows have it as a tag, not an input.")
-        of_sessions = [scorer.name for scorer in self.selected if scorer.scores_sessions]
+        of_sessions = [scorer.name for scorer in self.selected if scorer.needs_sessions]
         if not self._rows:
             return ["The data has no rows."]
         if of_sessions and self._sessionless_rows:
@@ -94,7 +97,7 @@ class Preflight:
             if not scorer.scores_sessions:
                 for item in group:
                     faults += self._missing_fields(scorer, (item,))
-            elif group[0].session_id is not None:
+            elif group[0].session_id is not None or not scorer.needs_sessions:
                 faults += self._missing_fields(scorer, group)
         return faults
 

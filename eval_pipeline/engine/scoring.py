@@ -65,7 +65,7 @@ class Scoring:
         scorer, first = self.scorer, task.items[0]
         if untraced and first.set_aside and not first.tags:
             self._record_error(task, untraced)  # Nothing says that the row is not for this scorer.
-        elif self._of_sessions and first.session_id is None:
+        elif first.session_id is None and scorer.needs_sessions:
             self._leave_out(task, "The row has no `session_id`.")
         elif scorer.where and not matches(first.tags, scorer.where):
             self._leave_out(task, f"The scorer is for rows with {describe_where(scorer.where)}.")

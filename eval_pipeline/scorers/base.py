@@ -62,6 +62,8 @@ class Scorer(BaseModel):
     source_type: ClassVar[SourceType] = SourceType.CODE
     expects: ClassVar[tuple[str, ...]] = ()
     """A row needs one of these expectations."""
+    takes_lone_rows: ClassVar[bool] = False
+    """If it scores sessions, is a row with no `session_id` one of a single turn?"""
     whole_documents: ClassVar[bool] = False
     """Is its `context` a list of Documents, with their ids, in place of their texts?"""
 
@@ -125,6 +127,10 @@ class Scorer(BaseModel):
     @property
     def scores_sessions(self) -> bool:
         return Field.SESSION in self.wants
+
+    @property
+    def needs_sessions(self) -> bool:
+        return self.scores_sessions and not self.takes_lone_rows
 
     @property
     def stage(self) -> Stage:

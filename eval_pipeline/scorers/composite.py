@@ -74,6 +74,10 @@ class Composite(Scorer):
     def wants(self) -> dict[str, bool]:
         return {Field.SESSION.value: True} if self.scorers[0].scores_sessions else {}
 
+    @property
+    def needs_sessions(self) -> bool:
+        return any(member.needs_sessions for member in self.scorers)
+
     def combine(self, said: Mapping[str, Sequence[Score]]) -> list[Score]:
         """`said` has, by each member's name, its scores of one row."""
         merits = {}

@@ -140,7 +140,7 @@ def test_two_spans_of_one_call_count_once_but_a_call_within_a_call_counts():
 
 def test_a_row_that_could_not_show_a_call_never_passes_as_having_made_none(evaluate, provider):
     row = {"inputs": {"q": "Hi"}, "outputs": "Hello.", "expectations": {"expected_tool_calls": []}}
-    for scorer in (ToolCallCorrectness(), ToolCallLoop(), ToolCallBudget(per="row")):
+    for scorer in (ToolCallCorrectness(), ToolCallLoop(), ToolCallBudget()):
         with pytest.raises(SetupError, match="Nothing shows whether a tool was called"):
             evaluate([row], [scorer])
 
@@ -205,6 +205,15 @@ def test_budget_is_five_calls_of_one_tool_unless_told_otherwise():
     assert (over.value, over.rationale) == (False, "Calls of `f`: 6, with a budget of 5.")
     assert ToolCallBudget(limits={"f": 0})(trace=fs(1)).value is False
     assert ToolCallBudget(max_total=1)(trace=traced(("f", {}), ("g", {}))).value is False
+
+
+def test_budget_counts_over_a_session_and_over_a_row_that_has_none(evaluate):
+    lone = [{"trace": fs(*range(count))} for count in (5, 6)]
+    turns = [{"trace": fs(*range(3)), "session_id": "s"} for _ in range(2)]
+
+    for rows, values in ((lone, [True, False]), (lone + turns, [True, False, False])):
+        frame = evaluate(rows, [ToolCallBudget()]).result_df
+        assert list(frame["tool_call_budget/value"].dropna()) == values
 
 
 def test_a_loop_is_a_cycle_of_calls_whose_results_do_not_change():

@@ -198,6 +198,21 @@ def test_a_resume_keeps_the_faults_and_refuses_others(evaluate):
     assert (again.run_id, marks(again)) == (first.run_id, [[("book", "error")]])
 
 
+def test_a_suite_with_a_fault_that_no_row_met_does_not_pass(evaluate):
+    def run(tool, app=lambda kind: book("Oslo"), **options):
+        inject = [{"tool": name, "delay": 0.001} for name in ("book", tool)]
+        return evaluate(rows(1), [answered], app, inject=inject, **options)
+
+    for result in (run("pay", gates=["answered/mean >= 1"]), run("pay", rescore=True)):
+        assert result.verdict == "inconclusive"
+        assert result.reason.startswith("No row met a delay of 0.001 s at call 1 of pay.")
+    assert run("pay", lambda kind: "").verdict == "fail"
+    with pytest.raises(SetupError, match="Did you mean `listing`"):
+        run("lisitng")
+    with pytest.raises(SetupError, match="needs an app that is a Python function"):
+        run("pay", None)
+
+
 def test_the_recovery_scorers_do_not_pass_an_app_that_met_no_fault(evaluate):
     inject = [{"tool": "pay", "interrupt": True}]
     scorers = [SlotRetention(), NoRepeatedCalls()]

@@ -18,6 +18,8 @@ class CallRule(Rule):
     per: Literal["row", "session"] = "row"
     """Whether it reads the calls of each row, or those of a whole session together."""
 
+    takes_lone_rows = True
+
     def __call__(self, **row: Any) -> Feedback | list[Feedback]:
         """Alone, it reads what it is given."""
         per = "session" if row.get("session") else "row"
