@@ -15,8 +15,6 @@ from eval_pipeline.records import Item, SetupError, Trace
 from eval_pipeline.records.problems import quoted
 from eval_pipeline.records.values import is_missing
 
-_MAY_HOLD_IMAGES = frozenset({"inputs", "outputs", "expectations", "context"})
-
 
 def read_item(row: Any, origin: str, reader: FieldReader) -> Item:
     """Raises SetupError, with a message that is to follow the row's origin."""
@@ -28,13 +26,13 @@ def read_item(row: Any, origin: str, reader: FieldReader) -> Item:
         fields = {"trace": row}
     elif isinstance(row, dict | Mapping):
         fields = reader.read(row, origin)
-        for name in fields.keys() & _MAY_HOLD_IMAGES:
-            fields[name] = with_files_read(fields[name])
     else:
         raise SetupError(
             f"it is a {type(row).__name__}. A row is a dict (an object), a trace, or a list of "
             "chat messages."
         )
+    trace = fields.pop("trace", None)  # Its files may have changed since it was recorded.
+    fields = with_files_read(fields)
     inputs, outputs = fields.get("inputs"), fields.get("outputs")
     item = Item(
         inputs=inputs,
@@ -48,7 +46,7 @@ def read_item(row: Any, origin: str, reader: FieldReader) -> Item:
         origin=origin,
         outputs=None if is_missing(outputs) else outputs,
     )
-    if not is_empty(trace := fields.get("trace")):
+    if not is_empty(trace):
         _fill_from(as_trace(parsed(trace)), item)
     elif item.inputs is None and item.outputs is None:
         raise SetupError(
