@@ -10,6 +10,7 @@ from rich.text import Text
 from eval_pipeline.cli import (
     exporting,
     inspecting,
+    listing,
     managing,
     previewing,
     running,
@@ -28,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (starting, previewing, running, serving, inspecting, managing, exporting):
+for group in (starting, previewing, running, serving, inspecting, listing, managing, exporting):
     app.add_typer(group.commands)
 
 

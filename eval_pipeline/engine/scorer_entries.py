@@ -54,7 +54,8 @@ class Entries:
                 return self.build(value)
             if _is_a(kind, Path) and isinstance(value, str):
                 path = self.folder / home_expanded(value)
-                return path if str not in kinds or _is_file(path) else value
+                may_be_text = str in kinds and not (_is_file(path) or _is_file(Path(value)))
+                return value if may_be_text else path
             if _is_a(kind, BaseModel) and isinstance(value, dict):
                 return self._options(kind, value)
             if inner and _is_a(origin, Mapping) and isinstance(value, dict):

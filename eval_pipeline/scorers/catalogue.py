@@ -1,7 +1,6 @@
 """The scorers that are known by name: the built-ins, and those that other packages add."""
 
 import inspect
-from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
@@ -18,7 +17,7 @@ ENTRY_POINTS = "eval_pipeline.scorers"
 _MACHINERY = {"Judge", "Scorer", "load_scorer"}
 
 
-def built_ins() -> dict[str, Callable[..., Scorer]]:
+def built_ins() -> dict[str, Any]:
     """Classes, and functions such as `make_judge`."""
     return {
         name: found
@@ -86,7 +85,7 @@ def get_all_scorers(data: Any = None, columns: dict[str, Any] | None = None) -> 
     A run refuses a scorer that its rows cannot feed. Given `data`, with outputs or traces in it,
     this leaves those out.
     """
-    scorers = []
+    scorers: list[Scorer] = []
     for maker in dict.fromkeys(built_ins().values()):
         if inspect.isclass(maker) and not extra_for(maker):
             with suppress(SetupError):

@@ -2,8 +2,11 @@
 
 import importlib
 import inspect
+import io
 import os
+import sys
 from collections.abc import Iterable, Mapping
+from contextlib import redirect_stdout
 from functools import cached_property
 from importlib.metadata import version
 from types import ModuleType
@@ -18,6 +21,7 @@ from eval_pipeline.records.problems import quoted, suggest
 from eval_pipeline.records.values import to_text
 from eval_pipeline.scorers.adapters.relay import Relay
 from eval_pipeline.scorers.judges import Judge
+from eval_pipeline.scorers.judges.verdicts import Range
 from eval_pipeline.scorers.text import answer_text
 
 
@@ -64,10 +68,18 @@ class Adapter(Judge):
         for trait in ("scale", "higher_is_better", "pass_if"):
             if trait not in self.model_fields_set:
                 setattr(self, trait, getattr(self.traits, trait))
+        (low, high), higher = self.traits.scale, self.traits.higher_is_better
+        if (self.scale, self.higher_is_better) != ((low, high), higher):
+            better = "higher" if higher else "lower"
+            raise ValueError(
+                f"{self.metric} goes from {low:g} to {high:g}, and {better} is better. "
+                "Make `scale`, `higher_is_better` and `pass_if` agree with that"
+            )
         return self
 
     @cached_property
     def traits(self) -> Traits:
+        os.environ.update(self.environment)
         try:
             return self.examine()
         except TypeError as error:
@@ -82,8 +94,8 @@ class Adapter(Judge):
         return ("expected_response",) if Field.EXPECTATIONS in self.wants else ()
 
     @property
-    def is_binary(self) -> bool:
-        return False
+    def verdict(self) -> Range:
+        return Range(*self.traits.scale, whole=False)
 
     @property
     def task(self) -> str:
@@ -104,9 +116,11 @@ class Adapter(Judge):
         )
 
     def library(self, module: str) -> ModuleType:
-        os.environ.update(self.environment)
-        try:
+        if module in sys.modules:
             return importlib.import_module(module)
+        try:
+            with redirect_stdout(io.StringIO()):  # DeepEval announces that it is read-only.
+                return importlib.import_module(module)
         except ImportError as error:
             raise SetupError(
                 f"`{self.extra}` cannot be imported ({error}). Install it with "

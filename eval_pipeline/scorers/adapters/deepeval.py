@@ -71,8 +71,8 @@ class DeepEval(Adapter):
     def _build(self, relay: Relay) -> Any:
         kind = self.metric_class("Metric")
         known = inspect.signature(kind).parameters
-        options = {k: v for k, v in (_SETTINGS | {"name": self.name}).items() if k in known}
-        options |= self.options
+        ours = _SETTINGS | {"name": self.name}
+        options: dict[str, Any] = {k: v for k, v in ours.items() if k in known} | self.options
         if written := options.get("evaluation_params"):
             parameter = self.library("deepeval.test_case").SingleTurnParams
             options["evaluation_params"] = [parameter(each) for each in written]
