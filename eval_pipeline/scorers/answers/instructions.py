@@ -1,6 +1,6 @@
 """Judges of whether an answer keeps to rules: the suite's, the row's or the request's own."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator
 
@@ -26,7 +26,7 @@ class Guidelines(Judge):
     guidelines: Annotated[str | list[str], AfterValidator(_not_blank)]
     """One rule, or a list of them. All must be kept."""
     needs = (Field.OUTPUTS,)
-    may_use = (Field.INPUTS,)
+    may_use: ClassVar[tuple[Field, ...]] = (Field.INPUTS,)
     question = (
         "Decide whether the answer in {{ outputs }} keeps to the rules below. A rule that does "
         "not bear on this request is kept. Say yes if every rule is kept, and no if any is broken."
