@@ -87,7 +87,7 @@ def get_all_scorers(data: Any = None, columns: dict[str, Any] | None = None) -> 
     """
     scorers: list[Scorer] = []
     for maker in dict.fromkeys(built_ins().values()):
-        if inspect.isclass(maker) and not extra_for(maker):
+        if class_made_by(maker) is maker and not extra_for(maker):
             with suppress(SetupError):
                 scorers.append(maker())
     scorers = [each for each in scorers if not each.faults()]

@@ -37,7 +37,11 @@ def dump_scorer(scorer: Scorer) -> dict[str, Any]:
 
 
 def named_classes() -> dict[str, Any]:
-    classes = [*filter(inspect.isclass, built_ins().values()), CustomJudge, FunctionScorer]
+    classes: list[Any] = [
+        *filter(inspect.isclass, built_ins().values()),
+        CustomJudge,
+        FunctionScorer,
+    ]
     return {kind.__name__: kind for kind in classes}
 
 
