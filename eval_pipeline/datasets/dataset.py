@@ -15,7 +15,7 @@ from eval_pipeline.datasets.fields import FieldReader
 from eval_pipeline.datasets.identity import Identities
 from eval_pipeline.datasets.limits import check_limits
 from eval_pipeline.datasets.rows import read_item, set_aside
-from eval_pipeline.datasets.sources import read_rows
+from eval_pipeline.datasets.sources import folders_of, read_rows
 from eval_pipeline.datasets.trace_formats import gather_traces
 from eval_pipeline.records import Item, Problems, SetupError, Span, Trace
 from eval_pipeline.records.problems import quoted
@@ -41,7 +41,7 @@ class Dataset:
         """
         self._data, self._columns, self._repeats = data, columns, repeats
         self._has_app, self._sets_aside = app_parameters is not None, set_aside
-        self._reader = FieldReader(columns, app_parameters or frozenset())
+        self._reader = FieldReader(columns, app_parameters or frozenset(), folders_of(data))
         self._identities = Identities()
         self._conversations = Conversations()
         self._digest = hashlib.sha256()

@@ -11,7 +11,7 @@ from eval_pipeline.datasets.cells import is_empty, parsed
 from eval_pipeline.datasets.columns import Columns, plain_name
 from eval_pipeline.datasets.conversations import as_conversation
 from eval_pipeline.datasets.images import with_cell_read
-from eval_pipeline.datasets.layout import Layout, NoSuchColumn, Place, _place_of, lay_out
+from eval_pipeline.datasets.layout import Layout, NoSuchColumn, Place, lay_out, place_of
 from eval_pipeline.records import SetupError
 from eval_pipeline.records.messages import is_chat
 from eval_pipeline.records.values import is_missing, shorten
@@ -102,7 +102,7 @@ class FieldReader:
         ]
 
     def _with_images(self, row: Mapping[Any, Any], column: str, origin: str) -> Any:
-        place = _place_of(column, tuple(row))
+        place = place_of(column, tuple(row))
         try:
             place.cell_in(row)
         except NoSuchColumn as absence:
@@ -130,7 +130,7 @@ class FieldReader:
         layout = lay_out(keys, self._columns.model_copy(update=chat), self._app_parameters)
         layout.is_guessed |= bool(chat)
         for column in self._columns.images:
-            _make_input_if_unused(_place_of(column, keys), keys, layout)
+            _make_input_if_unused(place_of(column, keys), keys, layout)
         return layout
 
     def _tell(self, layout: Layout) -> None:

@@ -85,11 +85,11 @@ def lay_out(keys: tuple[Any, ...], columns: Columns, app_parameters: frozenset[s
     layout, mapped = Layout(), columns.mapped()
     for name, source in mapped.items():
         if isinstance(source, str):
-            layout.whole[name] = _place_of(source, keys)
+            layout.whole[name] = place_of(source, keys)
         else:
-            layout.parts[name] = {part: _place_of(column, keys) for part, column in source.items()}
+            layout.parts[name] = {part: place_of(column, keys) for part, column in source.items()}
 
-    taken = {_place_of(column, keys).key for column in columns.named()}
+    taken = {place_of(column, keys).key for column in columns.named()}
     free = [Place(plain_name(str(k)), k) for k in keys if k not in taken and str(k).strip()]
     # A field that is mapped, or has a column of its own name, takes no column by guessing.
     settled = {*mapped, *(place.name for place in free)}
@@ -120,7 +120,7 @@ def lay_out(keys: tuple[Any, ...], columns: Columns, app_parameters: frozenset[s
     return layout
 
 
-def _place_of(column: str, keys: tuple[Any, ...]) -> Place:
+def place_of(column: str, keys: tuple[Any, ...]) -> Place:
     """A column whose own name has dots comes before a path, and exact spelling before any other."""
     first, *rest = column.split(".")
     for name, steps in ((column, ()), (first, tuple(rest))):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,20 @@ def read_rows(data: Any, is_known: Callable[[str], bool], note: Callable[[str], 
         )
     else:
         yield from ((f"row {number}", row) for number, row in enumerate(data, start=1))
+
+
+def folders_of(data: Any) -> Callable[[str], Path]:
+    """Tells, by a row's origin, the folder of its file. Other rows have the working folder."""
+
+    @cache
+    def files() -> dict[str, Path]:
+        return _files(home_expanded(data))[0] if isinstance(data, str | os.PathLike) else {}
+
+    def folder_of(origin: str) -> Path:
+        names = (origin[:end] for end in range(len(origin), 0, -1))
+        return next((files()[name].parent for name in names if name in files()), Path())
+
+    return folder_of
 
 
 def home_expanded(path: str | os.PathLike[str]) -> Path:

@@ -70,7 +70,9 @@ def describe_invalid(error: ValidationError, place: str, keys: Iterable[str]) ->
     findings: dict[str, str] = {}
     for detail in error.errors():
         key = str(detail["loc"][0]) if detail["loc"] else ""
-        if detail["type"] == "extra_forbidden":
+        if detail["type"] == "extra_forbidden" and len(detail["loc"]) > 1:
+            finding = f"`{key}` has an unknown key, `{detail['loc'][-1]}`."
+        elif detail["type"] == "extra_forbidden":
             finding = f"unknown key `{key}`. {suggest(key, keys)}"
         elif detail["type"] == "missing" and len(detail["loc"]) == 1:
             finding = f"`{key}` is missing. Add it."

@@ -14,6 +14,7 @@ from rich.text import Text
 from eval_pipeline.analysis.tally import describe_counts
 from eval_pipeline.engine import Result
 from eval_pipeline.records import Run, State, Status, Verdict
+from eval_pipeline.records.images import labelled
 from eval_pipeline.records.values import shorten, to_text
 from eval_pipeline.reports import phrases
 
@@ -34,7 +35,8 @@ def open_console(*, stderr: bool = False) -> Console:
 
 def plain(value: Any, style: str = "") -> Text:
     """With control characters spelled out, so that an app's output cannot drive the terminal."""
-    return Text(_CONTROLS.sub(lambda m: f"\\x{ord(m[0]):02x}", to_text(value)), style)
+    text = labelled(to_text(value))
+    return Text(_CONTROLS.sub(lambda m: f"\\x{ord(m[0]):02x}", text), style)
 
 
 def print_summary(console: Console, result: Result) -> None:

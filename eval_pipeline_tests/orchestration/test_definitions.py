@@ -188,7 +188,9 @@ defs = __import__(location["python_module"]["module_name"], fromlist=["defs"]).d
 dg.Definitions.validate_loadable(defs)
 print(*sorted(job.name for job in defs.jobs), *{"litellm", "app", "checks"} & set(sys.modules))
 """
-    assert python(load, cwd=CHECKOUT) == ["support_bot_evaluation", "support_bot_judged_evaluation"]
+    examples = ("agent", "conversation", "rag", "support_bot")
+    jobs = [f"{name}{kind}_evaluation" for name in examples for kind in ("", "_judged")]
+    assert python(load, cwd=CHECKOUT) == jobs
 
 
 @pytest.mark.slow

@@ -16,6 +16,7 @@ from eval_pipeline.engine import Result
 from eval_pipeline.records import SetupError
 from eval_pipeline.records.images import Image, pieces
 from eval_pipeline.records.values import shorten
+from eval_pipeline.reports import open_console, print_failing_rows, print_table
 from eval_pipeline.scorers import (
     CrossModalAlignment,
     ImageInstructionFollowing,
@@ -301,6 +302,26 @@ def test_declared_column_gives_the_app_data_urls(evaluate):
 
     urls = [data_url(CAT), [data_url(CAT), data_url(DOG)], None]
     assert [each.outputs[0] for each in result.traces] == urls
+
+
+def test_paths_are_relative_to_their_own_data_file(evaluate):
+    saved("pet.png", png(3))
+    for folder, image in (("cats", CAT), ("dogs", DOG)):
+        saved(f"{folder}/pet.png", image)
+        saved(f"{folder}/cases.csv", b"question,answer,photo\na,b,pet.png\n")
+
+    for data, images in (("cats/cases.csv", [CAT]), ("*/cases.csv", [CAT, DOG])):
+        traces = evaluate(data, [anything], columns={"images": ["photo"]}).traces
+        assert [each.inputs["photo"] for each in traces] == list(map(data_url, images))
+
+
+def test_whole_rows_and_tables_print_no_base64(evaluate, capsys):
+    result = evaluate([about(CAT)], [scorer(lambda outputs: False, name="never")])
+    print_failing_rows(open_console(), result, 1, whole=True)
+    print_table(open_console(), ["inputs"], stored("SELECT inputs FROM items"))
+
+    printed = capsys.readouterr().out
+    assert (printed.count("image/png"), printed.count("iVBOR")) == (2, 0)
 
 
 def test_declared_column_stays_in_its_field_or_else_is_an_input(evaluate):

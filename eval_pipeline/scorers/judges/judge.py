@@ -18,13 +18,14 @@ from eval_pipeline.records import (
     Trace,
 )
 from eval_pipeline.records.images import Image, images_in
-from eval_pipeline.records.messages import answer_in, chat_in
+from eval_pipeline.records.messages import chat_in
 from eval_pipeline.records.values import as_stored, is_blank, opaque_object_in, to_text
 from eval_pipeline.scorers.base import Scorer, at_worst, lacking
 from eval_pipeline.scorers.documents import documents_in, texts_in
 from eval_pipeline.scorers.judges.prompt import build_messages, transcript
 from eval_pipeline.scorers.judges.replies import read_reply, reply_schema
 from eval_pipeline.scorers.judges.verdicts import YES_OR_NO, Choice, VerdictKind
+from eval_pipeline.scorers.text import answer_text
 
 
 class Judge(Scorer):
@@ -111,7 +112,7 @@ class Judge(Scorer):
             name: trace if name == Field.TRACE else as_stored(with_files_read(given[Field(name)]))
             for name in self.wants
         }
-        if (empty := _empty_part(material)) and self.worst is not None:
+        if (empty := _empty_part(material, self.wants)) and self.worst is not None:
             # Nothing breaks no rule and contradicts no fact, so a model would let it pass.
             return at_worst(self, f"The {empty} is empty.")
         if opaque := opaque_object_in([material.get(Field.OUTPUTS), material.get(Field.SESSION)]):
@@ -177,11 +178,15 @@ def images_in_answer(outputs: Any) -> list[Image]:
     return images_in(to_text((chat_in(outputs) or [outputs])[-1]))
 
 
-def _empty_part(material: dict[str, Any]) -> str | None:
+def _empty_part(material: dict[str, Any], wants: dict[str, bool]) -> str | None:
     outputs = material.get(Field.OUTPUTS)
-    if Field.OUTPUTS in material and is_blank(answer_in(outputs)) and not images_in_answer(outputs):
+    if (
+        Field.OUTPUTS in material
+        and is_blank(answer_text(outputs))
+        and not images_in_answer(outputs)
+    ):
         return "answer"
     if turns := material.get(Field.SESSION):
         answers = [turn.get("content") for turn in turns if turn["role"] == "assistant"]
         return "app's side of the conversation" if is_blank(answers) else None
-    return "context" if Field.CONTEXT in material and is_blank(material[Field.CONTEXT]) else None
+    return "context" if wants.get(Field.CONTEXT) and is_blank(material[Field.CONTEXT]) else None

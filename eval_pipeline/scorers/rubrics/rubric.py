@@ -11,8 +11,8 @@ from pydantic import BeforeValidator, model_validator
 from eval_pipeline.analysis import AGGREGATES, COUNTS
 from eval_pipeline.records import Feedback, Field, SetupError
 from eval_pipeline.records.values import is_blank, shorten
-from eval_pipeline.scorers.base import Scorer, at_worst
-from eval_pipeline.scorers.judges.judge import Judge, images_in_answer
+from eval_pipeline.scorers.base import Scorer
+from eval_pipeline.scorers.judges.judge import Judge
 from eval_pipeline.scorers.judges.prompt import VARIABLE
 from eval_pipeline.scorers.judges.verdicts import Fields
 from eval_pipeline.scorers.rubrics import question
@@ -21,7 +21,6 @@ from eval_pipeline.scorers.rubrics.evidence import Finder, texts_of
 from eval_pipeline.scorers.rubrics.files import read_rubric, read_shipped
 from eval_pipeline.scorers.rubrics.glossary import Glossary, synonyms_in
 from eval_pipeline.scorers.rubrics.question import BLOCKS, REJECTED
-from eval_pipeline.scorers.text import answer_text
 from eval_pipeline.scorers.weighing import check_total, check_weights, merit, weighted
 
 _REFERENCES = ("expected_response", "expected_facts")
@@ -117,14 +116,7 @@ class Rubric(Judge):
     def verdict(self) -> Fields:
         return question.form_of_reply(self.dimensions, self.rejection_rules)
 
-    @property
-    def worst(self) -> int | None:
-        # With a worst, a Judge would fail every row that lacks the context that it may do without.
-        return None if self.wants.get(Field.CONTEXT) is False else 0
-
     def judge(self, material: dict[str, Any]) -> Feedback | list[Feedback]:
-        if Field.OUTPUTS in material and _is_empty(material[Field.OUTPUTS]):
-            return at_worst(self, "The answer is empty.")
         material = self._shown(material)
         reply = self.ask(material, room=1 + (len(self.dimensions) + len(self.rejection_rules)) // 2)
         texts = texts_of(material)
@@ -179,7 +171,3 @@ class Rubric(Judge):
     @cached_property
     def _finder(self) -> Finder:
         return Finder(synonyms_in(self.glossary))
-
-
-def _is_empty(outputs: Any) -> bool:
-    return is_blank(answer_text(outputs)) and not images_in_answer(outputs)
