@@ -87,7 +87,8 @@ def get_all_scorers(data: Any = None, columns: dict[str, Any] | None = None) -> 
     """
     scorers: list[Scorer] = []
     for maker in dict.fromkeys(built_ins().values()):
-        if class_made_by(maker) is maker and not extra_for(maker):
+        kind = class_made_by(maker)
+        if kind and not inspect.isfunction(maker) and not extra_for(kind):
             with suppress(SetupError):
                 scorers.append(maker())
     scorers = [each for each in scorers if not each.faults()]
