@@ -20,7 +20,7 @@ from eval_pipeline.records import SetupError
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 
-_FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})(\d{1,9})"[^>]{0,100}(?<!/)>')
+_FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})(\d{1,9})"[^>]{0,100}(?<!/)>(?!</(?:\w+:)?c>)')
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 
 

@@ -17,6 +17,7 @@ from eval_pipeline.records import (
     SourceType,
     Trace,
 )
+from eval_pipeline.records.dialects import as_chat
 from eval_pipeline.records.images import Image, images_in
 from eval_pipeline.records.messages import chat_in
 from eval_pipeline.records.values import as_stored, is_blank, opaque_object_in, to_text
@@ -178,13 +179,16 @@ def images_in_answer(outputs: Any) -> list[Image]:
     return images_in(to_text((chat_in(outputs) or [outputs])[-1]))
 
 
+def _holds_nothing(outputs: Any) -> bool:
+    """No text, no tool call and no image."""
+    last = (as_chat(outputs) or [{}])[-1]
+    return is_blank(answer_text(outputs)) and not (
+        last.get("tool_calls") or images_in_answer(outputs)
+    )
+
+
 def _empty_part(material: dict[str, Any], wants: dict[str, bool]) -> str | None:
-    outputs = material.get(Field.OUTPUTS)
-    if (
-        Field.OUTPUTS in material
-        and is_blank(answer_text(outputs))
-        and not images_in_answer(outputs)
-    ):
+    if Field.OUTPUTS in material and _holds_nothing(material[Field.OUTPUTS]):
         return "answer"
     if turns := material.get(Field.SESSION):
         answers = [turn.get("content") for turn in turns if turn["role"] == "assistant"]
