@@ -14,8 +14,8 @@ from eval_pipeline.scorers.text import answer_text
 class NliScorer(LocalScorer):
     """A subclass defines `conclude`."""
 
-    model: str = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
-    """An NLI model's name on Hugging Face, or its folder. The default knows only English."""
+    model: str = "cross-encoder/nli-deberta-v3-xsmall"
+    """An NLI model's name on Hugging Face, or its folder. The default was trained on English."""
 
     def load(self) -> LocalModel:
         return load_classifier(self.model)
@@ -64,7 +64,8 @@ class HallucinationRate(NliScorer):
     """The share of the answer's sentences that the context contradicts.
 
     It runs a local model, so it needs the extra `local` and no provider. A sentence on which the
-    context is silent does not count: to catch those too, use NliGroundedness.
+    context is silent is not meant to count, though the model takes some for contradictions. To
+    catch all of those, use NliGroundedness.
     """
 
     name: str = "hallucination_rate"

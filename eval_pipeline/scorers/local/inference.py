@@ -1,9 +1,9 @@
 """Natural language inference: how a context bears on each sentence of an answer."""
 
 import hashlib
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Sequence
-from itertools import product
+from heapq import nlargest
 from typing import NamedTuple
 
 from eval_pipeline.records import ErrorCode, RowError, SetupError
@@ -15,6 +15,7 @@ LIKELY = 0.5
 MAX_PAIRS = 5000
 _REMEMBERED_PAIRS = 100_000
 _SHORTEST_STATEMENT = 3
+_WINDOW_TOKENS = 128
 _LABELS = ("entail", "contradict")
 
 # Scorers that read the same rows with the same model ask for the same pairs, soon after each other.
@@ -24,8 +25,9 @@ _remembered: OrderedDict[bytes, tuple[float, float]] = OrderedDict()
 class Finding(NamedTuple):
     sentence: str
     entailment: float
-    """The highest probability that any window of the context gives it."""
+    """The highest probability that any part of the context gives it."""
     contradiction: float
+    """By the context's nearest sentence alone: the models take other topics for contradictions."""
 
     @property
     def is_supported(self) -> bool:
@@ -33,7 +35,7 @@ class Finding(NamedTuple):
 
     @property
     def is_contradicted(self) -> bool:
-        """Not if another window supports it: documents may disagree, or speak of other things."""
+        """Not if another part supports it, as documents may disagree."""
         return self.contradiction >= LIKELY and not self.is_supported
 
 
@@ -46,34 +48,71 @@ def load_classifier(name: str) -> LocalModel:
 def infer(model: LocalModel, rows: Sequence[tuple[str, str]]) -> list[list[Finding]]:
     """For each answer and its context. Call it in a `turn`."""
     plans = [_plan(model, answer, context) for answer, context in rows]
-    odds = _classify(model, [pair for plan in plans for pair in product(*plan)])
+    pairs = [(each, claim) for plan in plans for claim, premises in plan for each in premises]
+    odds = _classify(model, pairs)
     return [
         [
-            Finding(claim, *map(max, zip(*(odds[each, claim] for each in premises), strict=True)))
-            for claim in claims
+            Finding(
+                claim,
+                entailment=max(odds[each, claim][0] for each in premises),
+                contradiction=odds[premises[0], claim][1],
+            )
+            for claim, premises in plan
         ]
-        for premises, claims in plans
+        for plan in plans
     ]
 
 
-def _plan(model: LocalModel, answer: str, context: str) -> tuple[list[str], list[str]]:
-    """The context's windows and the answer's sentences. Any two of them fit the model together."""
-    room = capacity(model)
-    premises = windows(model, context, room * 2 // 3, overlap=room // 6)
-    said = _statements(answer)
-    if len(premises) * len(said) > MAX_PAIRS:
+def _plan(model: LocalModel, answer: str, context: str) -> list[tuple[str, list[str]]]:
+    """Each sentence of the answer with its premises, of which the first is nearest to it.
+
+    NLI models learn from short premises, and err more on long ones. So the windows are short, and
+    the context's nearest sentence is read alone as well, and with the next nearest.
+    """
+    third = capacity(model) // 3
+    size = min(_WINDOW_TOKENS, third)
+    whole, said = windows(model, context, size, overlap=size // 3), _statements(answer)
+    if len(whole) * len(said) > MAX_PAIRS:
         raise RowError(
             ErrorCode.CONTEXT_OVERFLOW,
-            f"{len(said):,} sentences and {len(premises):,} windows of context make more than "
+            f"{len(said):,} sentences and {len(whole):,} windows of context make more than "
             f"{MAX_PAIRS:,} pairs. Split the row, or use a judge.",
         )
-    return premises, [piece for each in said for piece in windows(model, each, room // 3)]
+    known = _fitted(model, _statements(context) or [context], third)
+    places = _places_of_words(known)
+    plan = []
+    for claim in _fitted(model, said, third):
+        nearest = _nearest(claim, places)
+        together = " ".join(known[place] for place in sorted(nearest))
+        plan.append((claim, [known[nearest[0]], together, *whole]))
+    return plan
 
 
-def _statements(answer: str) -> list[str]:
+def _fitted(model: LocalModel, texts: Sequence[str], size: int) -> list[str]:
+    return [piece for text in texts for piece in windows(model, text, size)]
+
+
+def _places_of_words(texts: Sequence[str]) -> dict[str, list[int]]:
+    places = defaultdict(list)
+    for place, text in enumerate(texts):
+        for word in set(words(text.casefold())):
+            places[word].append(place)
+    return places
+
+
+def _nearest(claim: str, places: dict[str, list[int]]) -> list[int]:
+    """Up to two places that share its words. The rarer a word is, the more it counts."""
+    shared: dict[int, float] = defaultdict(float)
+    for word in dict.fromkeys(words(claim.casefold())):
+        for place in places.get(word, ()):
+            shared[place] += 1 / len(places[word])
+    return nlargest(2, shared, key=shared.__getitem__) or [0]
+
+
+def _statements(text: str) -> list[str]:
     """Its sentences. A fragment, such as "Yes." or a heading, is read with its neighbour."""
     statements, fragment = [], ""
-    for sentence in sentences(answer):
+    for sentence in sentences(text):
         fragment = f"{fragment} {sentence}".lstrip()
         if len(words(fragment)) >= _SHORTEST_STATEMENT:
             statements.append(fragment)

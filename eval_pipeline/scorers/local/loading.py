@@ -74,7 +74,7 @@ def settings_of(name: str, file: str) -> Any:
         path = cached_file(name, file, local_files_only=local_files_only)
         return json.loads(Path(str(path)).read_bytes())
 
-    return _obtain(name, read)
+    return _obtain(name, f"The `{file}` of the model `{name}`", read)
 
 
 @cache
@@ -95,10 +95,10 @@ def _load(name: str, network: str, processor: str, layers: int | None) -> LocalM
         reader = getattr(transformers, processor).from_pretrained(name, **options)
         return LocalModel(name, weights, reader)
 
-    return _obtain(name, read)
+    return _obtain(name, f"The model `{name}`", read)
 
 
-def _obtain(name: str, read: Callable[[bool], T]) -> T:
+def _obtain(name: str, what: str, read: Callable[[bool], T]) -> T:
     """`read` is told whether to use only what is on disk."""
     for variable, value in _PRIVACY.items():
         os.environ.setdefault(variable, value)
@@ -114,10 +114,12 @@ def _obtain(name: str, read: Callable[[bool], T]) -> T:
         try:
             return read(False)
         except Exception as error:
-            cause = shorten(" ".join(str(error).split()), 200).rstrip(".")
+            cause = shorten(" ".join(str(error).split()), 300).rstrip(".")
+            if name.startswith(("/", ".", "~")) and not Path(name).is_dir():
+                cause = f"There is no such folder as {Path(name).absolute()}"
             raise SetupError(
-                f"The model `{name}` cannot be loaded: {cause}. Set `model` to the name of a "
-                "fitting model on Hugging Face, or to a folder that holds one."
+                f"{what} cannot be loaded: {cause}. Set `model` to the name of a fitting "
+                "model on Hugging Face, or to a folder that holds one."
             ) from None
 
 

@@ -46,7 +46,7 @@ class Likeness(LocalScorer):
 
     def _measure(self, outputs: Sequence[Any], references: Sequence[Any]) -> list[Feedback]:
         pairs = list(zip(map(answer_text, outputs), map(answer_text, references), strict=True))
-        said = {}
+        said: dict[tuple[str, str], Feedback] = {}
         for group in _groups([pair for pair in pairs if all(map(str.strip, pair))]):
             vectors = self._embed([text for pair in group for text in pair])
             said |= {pair: self.compare(vectors[pair[0]], vectors[pair[1]]) for pair in group}

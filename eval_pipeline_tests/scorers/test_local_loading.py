@@ -1,0 +1,78 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from eval_pipeline import SetupError
+from eval_pipeline.scorers import BertScore, NliGroundedness, SemanticSimilarity
+from eval_pipeline_tests.scorers.local_models import available
+
+pytestmark = pytest.mark.slow
+
+ROW = {"inputs": {"q": "Free?"}, "outputs": "It is.", "expectations": {"expected_response": "Yes."}}
+SUITE = """
+data: rows.jsonl
+scorers:
+  - SemanticSimilarity: {pass_if: ">= 0.1", batch_size: 8}
+"""
+
+
+def run_suite(first=""):
+    Path("rows.jsonl").write_text(json.dumps(ROW))
+    Path("suite.yaml").write_text(SUITE)
+    program = f"import sys\n{first}\nfrom eval_pipeline.cli import main\nmain()"
+    command = [sys.executable, "-c", program, "run", "suite.yaml", "--json"]
+    return subprocess.run(command, capture_output=True, text=True, timeout=240)
+
+
+def test_a_suite_file_runs_one_without_bars_or_warnings():
+    available(SemanticSimilarity())
+    run = run_suite()
+    assert json.loads(run.stdout)["verdict"] == "pass"
+    assert not any(noise in run.stderr for noise in ("it/s", "[transformers]", "Warning"))
+
+
+def test_without_the_extra_a_run_is_refused_with_the_install_command():
+    run = run_suite("sys.modules['torch'] = None")
+    assert run.returncode == 2
+    assert 'pip install ".[local]"' in " ".join(run.stderr.split())
+
+
+def test_a_folder_that_is_not_there_is_a_set_up_error(evaluate, tmp_path):
+    pytest.importorskip("transformers", reason="The extra `local` is not installed.")
+    with pytest.raises(SetupError, match="There is no such folder"):
+        evaluate([ROW], [SemanticSimilarity(model=str(tmp_path / "absent"))])
+
+
+def test_a_model_s_own_code_is_never_run(tmp_path):
+    pytest.importorskip("transformers", reason="The extra `local` is not installed.")
+    classes = dict.fromkeys(("AutoConfig", "AutoModel"), "own.Own")
+    Path("config.json").write_text(json.dumps({"model_type": "own", "auto_map": classes}))
+    Path("own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+
+    (fault,) = BertScore(model=str(tmp_path), layer=1).faults()
+
+    assert "custom code" in fault
+    assert not Path("ran").exists()
+
+
+def test_a_classifier_of_other_labels_is_refused(tmp_path):
+    tokenizer = available(SemanticSimilarity()).load().processor
+    from transformers import BertConfig, BertForSequenceClassification
+
+    config = BertConfig(
+        hidden_size=12, num_hidden_layers=1, intermediate_size=8, id2label={0: "sad", 1: "glad"}
+    )
+    BertForSequenceClassification(config).save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+
+    (fault,) = NliGroundedness(model=str(tmp_path)).faults()
+    assert "its labels are sad, glad" in fault
+
+
+def test_bert_score_asks_for_the_layer_of_a_model_that_it_does_not_know():
+    assert BertScore(model="someone/encoder").faults() == [
+        "The best layer of `someone/encoder` is not known. Set `layer`."
+    ]
