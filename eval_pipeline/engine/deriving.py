@@ -7,6 +7,7 @@ from eval_pipeline import store as stored
 from eval_pipeline.engine.options import Options
 from eval_pipeline.engine.work import Work, read_dataset
 from eval_pipeline.records import Problems, Run, SetupError, Stage, Status
+from eval_pipeline.scorers.definitions import says_the_same
 from eval_pipeline.store import Journal, Store
 
 
@@ -29,8 +30,8 @@ def derive(work: Work, definitions: Mapping[str, Any], options: Options, store: 
         iter([(parent, journal)]) if options.parent_run_id else _over_same_traces(store, parent)
     )
     while (wanted := definitions.keys() - run.scorers.keys()) and (source := next(sources, None)):
-        same = {name: definitions[name] for name in wanted}
-        same = {name: each for name, each in same.items() if source[0].scorers.get(name) == each}
+        had = source[0].scorers
+        same = {n: definitions[n] for n in wanted if says_the_same(had.get(n), definitions[n])}
         stored.inherit_scores(writer, source[1], same)
         run.scorers |= same
 

@@ -8,6 +8,7 @@ from eval_pipeline.engine.work import Work
 from eval_pipeline.records import Item, Run, SetupError, State, Status, Verdict
 from eval_pipeline.records.problems import quoted
 from eval_pipeline.scorers import Judge, Scorer
+from eval_pipeline.scorers.definitions import says_the_same
 from eval_pipeline.simulation import is_rest, rest_of
 from eval_pipeline.store import Group, Journal, Store
 from eval_pipeline.tracing.tools import FAULTS
@@ -36,7 +37,7 @@ def run_to_resume(store: Store, suite: str, options: Options) -> tuple[Run, Jour
 
 def differences(run: Run, now: Run) -> list[str]:
     """Why what `now` describes could not be added to what `run` holds."""
-    changed = [name for name, definition in run.scorers.items() if now.scorers[name] != definition]
+    changed = [n for n, then in run.scorers.items() if not says_the_same(then, now.scorers[n])]
     causes = {
         "the data has changed": run.dataset_digest != now.dataset_digest,
         "`repeats` has changed": run.repeats != now.repeats,

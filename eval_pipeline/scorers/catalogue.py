@@ -5,7 +5,6 @@ from contextlib import suppress
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
-from eval_pipeline import scorers as exported
 from eval_pipeline.datasets import Columns, Dataset
 from eval_pipeline.records import Item, Problems, SetupError
 from eval_pipeline.records.problems import suggest
@@ -14,16 +13,12 @@ from eval_pipeline.scorers.base import Scorer
 
 ENTRY_POINTS = "eval_pipeline.scorers"
 
-_MACHINERY = {"Judge", "Scorer", "load_scorer"}
-
 
 def built_ins() -> dict[str, Any]:
     """Classes, and functions such as `make_judge`."""
-    return {
-        name: found
-        for name, found in vars(exported).items()
-        if name not in _MACHINERY and class_made_by(found)
-    }
+    from eval_pipeline.scorers import families
+
+    return {name: found for name, found in vars(families).items() if class_made_by(found)}
 
 
 def class_made_by(maker: Any) -> type[Scorer] | None:

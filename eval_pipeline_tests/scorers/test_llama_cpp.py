@@ -17,6 +17,7 @@ import pytest
 
 from eval_pipeline import scorers
 from eval_pipeline.records import Feedback, Field, Span, Trace
+from eval_pipeline.scorers import families
 from eval_pipeline.scorers.judges.verdicts import YES_OR_NO, Each, Fields, Range, Text
 
 URL = os.environ.get("LLAMA_CPP_URL")
@@ -50,7 +51,7 @@ BRIEF = {"temperature": 0, "frequency_penalty": 0.3, "logit_bias": CLOSING | GOI
 
 def built_in_judges():
     """Not those of images, which a text model cannot see, or other libraries' metrics."""
-    for name, kind in vars(scorers).items():
+    for name, kind in vars(families).items():
         if not isinstance(kind, type) or not issubclass(kind, scorers.Scorer):
             continue
         family = kind.__module__.split(".")[2]

@@ -11,24 +11,14 @@ from eval_pipeline.scorers.definitions.dumping import Dumping, tag_of
 _WITHOUT_EFFECT = {"description", "aggregations", "timeout", "metrics", "batch_size", "device"}
 
 
-class Definition(dict[str, Any]):
-    """It equals each definition that says the same, also one that was read from a store."""
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, dict) and says_the_same(self, other)
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
-
-
-def define(scorer: Scorer, judge_model: Model | None, secrets: Secrets) -> Definition:
+def define(scorer: Scorer, judge_model: Model | None, secrets: Secrets) -> dict[str, Any]:
     """As a run stores it, with the models that it asks in that run."""
-    return Definition(Dumping(judge_model, secrets).dump(scorer))
+    return Dumping(judge_model, secrets).dump(scorer)
 
 
-def says_the_same(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+def says_the_same(one: Mapping[str, Any] | None, other: Mapping[str, Any] | None) -> bool:
     """Where its code lies, how its models are reached, and options without effect do not count."""
-    return _deciding(one) == _deciding(other)
+    return bool(one and other and _deciding(one) == _deciding(other))
 
 
 def _deciding(definition: Mapping[str, Any]) -> dict[str, Any]:
