@@ -67,7 +67,14 @@ class Scorer(BaseModel):
     whole_documents: ClassVar[bool] = False
     """Is its `context` a list of Documents, with their ids, in place of their texts?"""
 
-    def __init__(self, /, **fields: Any) -> None:
+    def __init__(self, /, *unnamed: Any, **fields: Any) -> None:
+        if unnamed:
+            kind = type(self)
+            options = [
+                "name",
+                *(key for key in kind.model_fields if key not in Scorer.model_fields),
+            ]
+            raise SetupError(f"{kind.__name__} takes its options by keyword: {quoted(options)}.")
         try:
             super().__init__(**fields)
         except pydantic.ValidationError as error:
@@ -215,6 +222,18 @@ class Scorer(BaseModel):
         if isinstance(self.pass_if, str) and (condition := Condition.parse(self.pass_if)):
             return condition.holds(value)
         return value in ([self.pass_if] if isinstance(self.pass_if, str) else self.pass_if)
+
+
+class YesOrNo(Scorer):
+    """Its values are a judge's, "yes" and "no". With `higher_is_better` false, "no" passes."""
+
+    @property
+    def is_binary(self) -> bool:
+        return True
+
+    @property
+    def worst(self) -> str:
+        return "no" if self.higher_is_better else "yes"
 
 
 def at_worst(scorer: Scorer, why: str) -> Feedback | list[Feedback]:

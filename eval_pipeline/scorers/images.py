@@ -9,8 +9,8 @@ from eval_pipeline.records.images import SUFFIXES, Image, images_in, labelled
 from eval_pipeline.records.messages import SYSTEM_ROLES
 from eval_pipeline.records.values import as_stored, shorten, to_text
 from eval_pipeline.scorers.base import Scorer, at_worst
+from eval_pipeline.scorers.emptiness import images_in_answer
 from eval_pipeline.scorers.judges import Judge
-from eval_pipeline.scorers.judges.judge import images_in_answer
 from eval_pipeline.scorers.judges.verdicts import Range, VerdictKind
 
 __all__ = ["CrossModalAlignment", "ImageInstructionFollowing", "TextImageConsistency"]

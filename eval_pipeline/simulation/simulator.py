@@ -47,9 +47,9 @@ class ConversationSimulator(BaseModel):
     user_model: Model | None = None
     """If not the run's `judge_model`."""
 
-    def __init__(self, test_cases: Any = None, **fields: Any) -> None:
+    def __init__(self, test_cases: Any = None, max_turns: int = 10, **fields: Any) -> None:
         try:
-            super().__init__(test_cases=test_cases, **fields)
+            super().__init__(test_cases=test_cases, max_turns=max_turns, **fields)
         except ValidationError as error:
             keys = type(self).model_fields
             raise SetupError(*describe_invalid(error, "The simulator", keys)) from None

@@ -200,18 +200,18 @@ def test_a_session_whose_turns_each_expect_calls_is_not_held_to_the_last_alone(e
 
 
 def test_budget_is_five_calls_of_one_tool_unless_told_otherwise():
-    assert ToolCallBudget()(trace=fs(*range(5))).value is True
+    assert ToolCallBudget()(trace=fs(*range(5))).value == "yes"
     over = ToolCallBudget()(session=[fs(*range(3)), fs(*range(3))])
-    assert (over.value, over.rationale) == (False, "Calls of `f`: 6, with a budget of 5.")
-    assert ToolCallBudget(limits={"f": 0})(trace=fs(1)).value is False
-    assert ToolCallBudget(max_total=1)(trace=traced(("f", {}), ("g", {}))).value is False
+    assert (over.value, over.rationale) == ("no", "Calls of `f`: 6, with a budget of 5.")
+    assert ToolCallBudget(limits={"f": 0})(trace=fs(1)).value == "no"
+    assert ToolCallBudget(max_total=1)(trace=traced(("f", {}), ("g", {}))).value == "no"
 
 
 def test_budget_counts_over_a_session_and_over_a_row_that_has_none(evaluate):
     lone = [{"trace": fs(*range(count))} for count in (5, 6)]
     turns = [{"trace": fs(*range(3)), "session_id": "s"} for _ in range(2)]
 
-    for rows, values in ((lone, [True, False]), (lone + turns, [True, False, False])):
+    for rows, values in ((lone, ["yes", "no"]), (lone + turns, ["yes", "no", "no"])):
         frame = evaluate(rows, [ToolCallBudget()]).result_df
         assert list(frame["tool_call_budget/value"].dropna()) == values
 
@@ -220,10 +220,10 @@ def test_a_loop_is_a_cycle_of_calls_whose_results_do_not_change():
     loop = ToolCallLoop()
     polling = traced(*(("status", {}, percent) for percent in (10, 60, 100)))
 
-    assert [loop(trace=fs(*xs)).value for xs in ("aa", "ababa", "abacad")] == [True] * 3
-    assert [loop(trace=fs(*xs)).value for xs in ("aaa", "xabababy", "aabaabaab")] == [False] * 3
-    assert loop(trace=polling).value is True
-    assert ToolCallLoop(compare_results=False)(trace=polling).value is False
+    assert [loop(trace=fs(*xs)).value for xs in ("aa", "ababa", "abacad")] == ["yes"] * 3
+    assert [loop(trace=fs(*xs)).value for xs in ("aaa", "xabababy", "aabaabaab")] == ["no"] * 3
+    assert loop(trace=polling).value == "yes"
+    assert ToolCallLoop(compare_results=False)(trace=polling).value == "no"
 
 
 SCHEMA = {"type": "object", "properties": {"x": {"type": "integer"}}, "required": ["x"]}
@@ -276,16 +276,17 @@ def test_calls_are_checked_against_schemas_in_any_form(tools):
     scorer = ToolSchemaCompliance(file="tools.json")
     wrong = [fs(1, "1"), traced(("f", {})), traced(("ff", {"x": 1})), traced(("f", '{"x":'))]
 
-    assert scorer(trace=fs(1)).value is True
-    assert scorer(session=[fs(1), fs(2)]).value is True
-    assert [scorer(trace=each).value for each in wrong] == [False] * 4
+    assert scorer(trace=fs(1)).value == "yes"
+    assert scorer(session=[fs(1), fs(2)]).value == "yes"
+    assert [scorer(trace=each).value for each in wrong] == ["no"] * 4
     assert "`f` at $.x: '1' is not of type 'integer'" in scorer(trace=wrong[0]).rationale
     assert scorer(trace=fs()).value is None
 
 
 def test_an_openapi_body_stands_beside_the_parameters():
     def complies(name, **arguments):
-        return ToolSchemaCompliance(tools=OPENAPI)(trace=traced((name, arguments))).value
+        said = ToolSchemaCompliance(tools=OPENAPI)(trace=traced((name, arguments)))
+        return {"yes": True, "no": False}[said.value]
 
     assert complies("f", x=1, note=None, size=0.5, part={"note": "a"})
     assert complies("get_things_x", x=1)
@@ -344,7 +345,7 @@ def test_the_example_passes_with_its_faults_and_with_its_judges(evaluate, provid
     judged = Suite.load(EXAMPLE / "judged.suite.yaml")
 
     assert result.passed, result.reason
-    assert list(result.result_df["no_repeated_calls/value"][:5]) == [True] * 5
+    assert list(result.result_df["no_repeated_calls/value"][:5]) == ["yes"] * 5
     assert evaluate(judged, store=tmp_path, judge_model=provider.model()).passed
     assert len(provider.requests) == 20
 

@@ -71,8 +71,8 @@ def test_an_interrupted_app_is_called_again_and_scored_on_what_it_kept(evaluate)
 
     frame = result.result_df
     assert set(frame["outputs"]) == {"start 2"}
-    assert list(frame["slot_retention/value"]) == [True, True, False, False, True]
-    assert list(frame["no_repeated_calls/value"]) == [True, False, True, True, True]
+    assert list(frame["slot_retention/value"]) == ["yes", "yes", "no", "no", "yes"]
+    assert list(frame["no_repeated_calls/value"]) == ["yes", "no", "yes", "yes", "yes"]
     assert frame["no_repeated_calls/rationale"][1] == 'Made again: book({"city":"Oslo"}).'
     assert marks(result)[0] == [("book",), ("pay", "interrupt"), ("pay",)]
     assert marks(result)[4] == [("book",), ("pay", "interrupt"), ("book", "interrupt"), ("pay",)]
@@ -110,7 +110,7 @@ def test_slots_are_compared_across_a_retry_and_with_those_expected(evaluate):
     inject = {"tool": "book", "error": "ConnectionError: no route"}
     frame = evaluate(data, [SlotRetention()], app, inject=inject).result_df
 
-    assert list(frame["slot_retention/value"]) == [True, False, None, True, False]
+    assert list(frame["slot_retention/value"]) == ["yes", "no", None, "yes", "no"]
     assert frame["outputs"][2] == "no route"
 
 

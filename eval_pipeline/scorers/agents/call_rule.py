@@ -4,16 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from eval_pipeline.records import Feedback, Item, Trace
-from eval_pipeline.records.messages import answer_in
-from eval_pipeline.records.values import is_blank
-from eval_pipeline.scorers.agents.calls import Call, calls_in, why_unreadable
-from eval_pipeline.scorers.rule import Rule
+from eval_pipeline.scorers.emptiness import holds_nothing
+from eval_pipeline.scorers.rules.check import Check
+from eval_pipeline.scorers.tool_calls import Call, calls_in, why_unreadable
 
 
-class CallRule(Rule):
+class CallRule(Check):
     """A subclass defines `check`, which gets the calls of a row or of a whole session."""
 
-    scale: tuple[int | float, int | float] | None = (0, 1)
     batch_size: None = None
     per: Literal["row", "session"] = "row"
     """Whether it reads the calls of each row, or those of a whole session together."""
@@ -39,16 +37,12 @@ class CallRule(Rule):
         self, session: Sequence[Trace], expectations: dict[str, Any] | None = None
     ) -> Feedback:
         calls = [call for turn in session for call in calls_in(turn)]
-        if not calls and all(is_blank(answer_in(turn.outputs)) for turn in session):
+        if not calls and all(holds_nothing(turn.outputs) for turn in session):
             return Feedback(value=self.worst, rationale="It called no tool, and gave no answer.")
         return self.check(calls, expectations or {})
 
     def check(self, calls: list[Call], expectations: dict[str, Any]) -> Feedback:
         raise NotImplementedError
-
-    @property
-    def is_binary(self) -> bool:
-        return True
 
     def lacks(self, item: Item) -> str | None:
         return super().lacks(item) or why_unreadable(item.trace)

@@ -14,10 +14,10 @@ from eval_pipeline.records import Feedback
 from eval_pipeline.records.problems import near_match
 from eval_pipeline.records.values import as_stored
 from eval_pipeline.scorers.agents.call_rule import CallRule
-from eval_pipeline.scorers.agents.calls import Call
 from eval_pipeline.scorers.agents.openapi import operations_in
-from eval_pipeline.scorers.rules.check import first_few
+from eval_pipeline.scorers.rules.check import first_few, no, yes
 from eval_pipeline.scorers.rules.schemas import validator_for, violations
+from eval_pipeline.scorers.tool_calls import Call
 
 if TYPE_CHECKING:
     from jsonschema.protocols import Validator
@@ -55,7 +55,7 @@ class ToolSchemaCompliance(CallRule):
             return Feedback(rationale="No tool was called.")
         faults = list(dict.fromkeys(fault for call in calls for fault in self._faults_in(call)))
         kept = f"Each call keeps to its schema ({len(calls):,} in all)."
-        return Feedback(value=not faults, rationale=first_few(faults) if faults else kept)
+        return no(first_few(faults)) if faults else yes(kept)
 
     def _faults_in(self, call: Call) -> list[str]:
         if (validator := self._validators.get(call.name)) is None:

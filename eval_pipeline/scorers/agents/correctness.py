@@ -9,10 +9,11 @@ from eval_pipeline.records.messages import chat_in
 from eval_pipeline.records.problems import near_match
 from eval_pipeline.records.values import is_missing
 from eval_pipeline.scorers.agents.call_rule import CallRule
-from eval_pipeline.scorers.agents.calls import Call
 from eval_pipeline.scorers.agents.expected import difference, read_expected
 from eval_pipeline.scorers.agents.judged import ToolChoice
 from eval_pipeline.scorers.base import lacking
+from eval_pipeline.scorers.rules.check import no, yes
+from eval_pipeline.scorers.tool_calls import Call
 from eval_pipeline.tracing.tools import ERROR, INTERRUPT
 
 _KEY = "expected_tool_calls"
@@ -40,10 +41,6 @@ class ToolCallCorrectness(CallRule):
     @property
     def models(self) -> tuple[Model | None, ...]:
         return () if self.should_exact_match or self.per == "session" else (self.model,)
-
-    @property
-    def worst(self) -> str:
-        return "no"
 
     def asks_about(self, item: Item) -> bool:
         return is_missing(item.expectations.get(_KEY))
@@ -97,7 +94,7 @@ class ToolCallCorrectness(CallRule):
             allow_extra=self.allow_extra_calls,
         )
         right = f"The calls fit: {len(expected):,} expected, {len(calls):,} made."
-        return Feedback(value="no" if wrong else "yes", rationale=wrong or right)
+        return no(wrong) if wrong else yes(right)
 
 
 def _without_stopped_tries(calls: list[Call]) -> list[Call]:

@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 from eval_pipeline.records import Feedback, Field, Item, Trace
 from eval_pipeline.records.traces import MODEL_CALLS
 from eval_pipeline.records.values import as_stored
-from eval_pipeline.scorers.agents.calls import Call, calls_in, why_unreadable
+from eval_pipeline.scorers.calling import as_items
 from eval_pipeline.scorers.judges import Judge
+from eval_pipeline.scorers.tool_calls import Call, calls_in, why_unreadable
 from eval_pipeline.tracing.conventions.encodings import structured
 from eval_pipeline.tracing.tools import INTERRUPT
 
@@ -17,6 +18,12 @@ class _OfCalls(Judge):
     """In place of the trace it is shown the calls, and the tools on offer if they were recorded."""
 
     needs: ClassVar[tuple[Field, ...]] = (Field.INPUTS, Field.TRACE)
+
+    def __call__(self, *, trace: Trace | None = None, **row: Any) -> Any:
+        """As in a run, outputs that are a chat message may show the calls in place of a trace."""
+        if trace is None and row.get("outputs") is not None:
+            trace = as_items(**row)[0].trace
+        return super().__call__(trace=trace, **row)
 
     def lacks(self, item: Item) -> str | None:
         return super().lacks(item) or why_unreadable(item.trace)

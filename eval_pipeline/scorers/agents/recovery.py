@@ -6,7 +6,8 @@ from eval_pipeline.datasets.cells import parsed
 from eval_pipeline.records import Feedback, Item, SetupError
 from eval_pipeline.records.values import as_stored, shorten
 from eval_pipeline.scorers.agents.call_rule import CallRule
-from eval_pipeline.scorers.agents.calls import Call, comparable
+from eval_pipeline.scorers.rules.check import no, yes
+from eval_pipeline.scorers.tool_calls import Call, comparable
 from eval_pipeline.tracing.tools import ERROR, INTERRUPT
 
 _SLOTS = "expected_slots"
@@ -41,7 +42,7 @@ class SlotRetention(CallRule):
         if all(finding is None for finding in findings):
             return Feedback(rationale=f"No call was tried again, and the row has no `{_SLOTS}`.")
         lost = " ".join(dict.fromkeys(filter(None, findings)))
-        return Feedback(value=not lost, rationale=lost or "Every slot was kept.")
+        return no(lost) if lost else yes("Every slot was kept.")
 
     def _lost_on_retry(self, struck: Call, later: list[Call]) -> str | None:
         """Empty if nothing was lost, and None if there is nothing to compare."""
@@ -91,8 +92,8 @@ class NoRepeatedCalls(CallRule):
                 elif not call.error:
                     owed = None
         if again:
-            return Feedback(value=False, rationale=f"Made again: {shorten(', '.join(again), 400)}.")
-        return Feedback(value=True, rationale="No finished call was made again.")
+            return no(f"Made again: {shorten(', '.join(again), 400)}.")
+        return yes("No finished call was made again.")
 
     def _key(self, call: Call) -> Any:
         return call.name, frozenset(s for s in _slots(call).items() if s[0] not in self.ignore)

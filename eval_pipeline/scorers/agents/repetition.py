@@ -7,7 +7,8 @@ from pydantic import Field, NonNegativeInt
 
 from eval_pipeline.records import Feedback
 from eval_pipeline.scorers.agents.call_rule import CallRule
-from eval_pipeline.scorers.agents.calls import Call, comparable
+from eval_pipeline.scorers.rules.check import no, yes
+from eval_pipeline.scorers.tool_calls import Call, comparable
 from eval_pipeline.tracing.tools import INTERRUPT
 
 _LONGEST_CYCLE = 20
@@ -40,7 +41,7 @@ class ToolCallBudget(CallRule):
         if self.max_total is not None and counts.total() > self.max_total:
             over.append(f"Calls in all: {counts.total():,}, with a budget of {self.max_total:,}.")
         within = f"Calls in all: {counts.total():,}. No tool is over its budget."
-        return Feedback(value=not over, rationale=" ".join(over) or within)
+        return no(" ".join(over)) if over else yes(within)
 
 
 class ToolCallLoop(CallRule):
@@ -66,8 +67,8 @@ class ToolCallLoop(CallRule):
                 repeated = repeated + 1 if steps[end] == steps[end - length] else 0
                 if repeated == length * (self.rounds - 1):
                     cycle = ", then ".join(map(str, calls[end + 1 - length : end + 1]))
-                    return Feedback(value=False, rationale=f"{self.rounds} times over: {cycle}.")
-        return Feedback(value=True, rationale="No calls go round in a loop.")
+                    return no(f"{self.rounds} times over: {cycle}.")
+        return yes("No calls go round in a loop.")
 
     def _step(self, call: Call) -> Any:
         outcome = (comparable(call.result), call.error) if self.compare_results else None

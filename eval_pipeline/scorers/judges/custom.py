@@ -54,8 +54,9 @@ class CustomJudge(Judge):
             return Choice(options)
         if self.scale or self.value_type in ("int", "float"):
             low, high = self.scale or UNBOUNDED
-            steps = isinstance(low, int) and isinstance(high, int) and high - low > 1
-            return Range(low, high, self.value_type == "int" if self.value_type else steps)
+            if self.value_type:
+                return Range(low, high, whole=self.value_type == "int")
+            return Range.as_written(low, high)
         if self.value_type == "str":
             return Text()
         return Choice((True, False)) if self.value_type == "bool" else YES_OR_NO

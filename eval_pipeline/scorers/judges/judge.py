@@ -17,16 +17,14 @@ from eval_pipeline.records import (
     SourceType,
     Trace,
 )
-from eval_pipeline.records.dialects import as_chat
-from eval_pipeline.records.images import Image, images_in
-from eval_pipeline.records.messages import chat_in
-from eval_pipeline.records.values import as_stored, is_blank, opaque_object_in, to_text
+from eval_pipeline.records.values import as_stored, is_blank, opaque_object_in
 from eval_pipeline.scorers.base import Scorer, at_worst, lacking
 from eval_pipeline.scorers.documents import documents_in, texts_in
+from eval_pipeline.scorers.emptiness import holds_nothing
+from eval_pipeline.scorers.emptiness import images_in_answer as images_in_answer
 from eval_pipeline.scorers.judges.prompt import build_messages, transcript
 from eval_pipeline.scorers.judges.replies import read_reply, reply_schema
 from eval_pipeline.scorers.judges.verdicts import YES_OR_NO, Choice, VerdictKind
-from eval_pipeline.scorers.text import answer_text
 
 
 class Judge(Scorer):
@@ -113,7 +111,7 @@ class Judge(Scorer):
             name: trace if name == Field.TRACE else as_stored(with_files_read(given[Field(name)]))
             for name in self.wants
         }
-        if (empty := _empty_part(material, self.wants)) and self.worst is not None:
+        if (empty := _empty_part(material, self.wants, session)) and self.worst is not None:
             # Nothing breaks no rule and contradicts no fact, so a model would let it pass.
             return at_worst(self, f"The {empty} is empty.")
         if opaque := opaque_object_in([material.get(Field.OUTPUTS), material.get(Field.SESSION)]):
@@ -174,23 +172,12 @@ class Judge(Scorer):
         return expectations or None
 
 
-def images_in_answer(outputs: Any) -> list[Image]:
-    """Outputs that are a whole chat repeat the user's images, which the app did not make."""
-    return images_in(to_text((chat_in(outputs) or [outputs])[-1]))
-
-
-def _holds_nothing(outputs: Any) -> bool:
-    """No text, no tool call and no image."""
-    last = (as_chat(outputs) or [{}])[-1]
-    return is_blank(answer_text(outputs)) and not (
-        last.get("tool_calls") or images_in_answer(outputs)
-    )
-
-
-def _empty_part(material: dict[str, Any], wants: dict[str, bool]) -> str | None:
-    if Field.OUTPUTS in material and _holds_nothing(material[Field.OUTPUTS]):
+def _empty_part(
+    material: dict[str, Any], wants: dict[str, bool], session: Sequence[Trace] | None
+) -> str | None:
+    if Field.OUTPUTS in material and holds_nothing(material[Field.OUTPUTS]):
         return "answer"
-    if turns := material.get(Field.SESSION):
-        answers = [turn.get("content") for turn in turns if turn["role"] == "assistant"]
-        return "app's side of the conversation" if is_blank(answers) else None
+    if session and Field.SESSION in material:
+        is_silent = all(holds_nothing(turn.outputs) for turn in session)
+        return "app's side of the conversation" if is_silent else None
     return "context" if wants.get(Field.CONTEXT) and is_blank(material[Field.CONTEXT]) else None

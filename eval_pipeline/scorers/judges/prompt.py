@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any
 
-from eval_pipeline.records import Span, SpanType, Trace
+from eval_pipeline.records import Span, Trace
 from eval_pipeline.records.messages import Message, conversation, user_turn
 from eval_pipeline.records.repeated_images import without_repeated_images
 from eval_pipeline.records.values import as_stored, to_text
+from eval_pipeline.scorers.tool_calls import traced_calls
 
 VARIABLE = re.compile(r"\{\{\s*([^{}]*?)\s*\}\}")
 
@@ -51,9 +52,9 @@ def transcript(session: Sequence[Trace]) -> list[Message]:
     messages: list[Message] = []
     for turn in session:
         tools = [
-            {"role": "tool", "name": span.name, "arguments": span.inputs, "result": span.outputs}
-            | ({"error": span.error.error_message} if span.error else {})
-            for span in turn.search_spans(span_type=SpanType.TOOL)
+            {"role": "tool", "name": call.name, "arguments": call.arguments, "result": call.result}
+            | ({"error": call.error} if call.error else {})
+            for call in traced_calls(turn)
         ]
         said, asked = conversation([(turn.inputs, turn.outputs)]), len(user_turn(turn.inputs))
         messages += [*said[:asked], *tools, *said[asked:], *turn.metadata.get("unanswered", ())]

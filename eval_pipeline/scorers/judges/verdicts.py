@@ -46,6 +46,11 @@ class Range:
     high: float
     whole: bool
 
+    @classmethod
+    def as_written(cls, low: float, high: float) -> "Range":
+        """1 to 5 means whole numbers. 0 to 1, or 1.0 to 5.0, means any between."""
+        return cls(low, high, isinstance(low, int) and isinstance(high, int) and high - low > 1)
+
     @property
     def wording(self) -> str:
         bounds = "" if math.isinf(self.high - self.low) else f" from {self.low:g} to {self.high:g}"

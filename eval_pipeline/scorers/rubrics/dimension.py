@@ -9,22 +9,10 @@ from eval_pipeline.analysis import Condition
 from eval_pipeline.llm import InvalidReply
 from eval_pipeline.records import SetupError
 from eval_pipeline.records.problems import describe_invalid
-from eval_pipeline.scorers.base import Scorer
+from eval_pipeline.scorers.base import Scorer, YesOrNo
 from eval_pipeline.scorers.judges.verdicts import YES_OR_NO, Choice, Range
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-
-
-class YesOrNo(Scorer):
-    """Describes a part whose value is "yes" or "no"."""
-
-    @property
-    def is_binary(self) -> bool:
-        return True
-
-    @property
-    def worst(self) -> str:
-        return "no" if self.higher_is_better else "yes"
 
 
 class _Written(BaseModel):
@@ -94,8 +82,7 @@ class Dimension(_Written):
     def verdict(self) -> Choice | Range:
         if not self.score_range:
             return YES_OR_NO
-        low, high = self.score_range
-        return Range(low, high, isinstance(low, int) and isinstance(high, int) and high - low > 1)
+        return Range.as_written(*self.score_range)
 
     def as_part(self, name: str) -> Scorer:
         """What says how its Feedback is read."""

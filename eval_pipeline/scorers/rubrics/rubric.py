@@ -11,12 +11,12 @@ from pydantic import BeforeValidator, model_validator
 from eval_pipeline.analysis import AGGREGATES, COUNTS
 from eval_pipeline.records import Feedback, Field, SetupError
 from eval_pipeline.records.values import is_blank, shorten
-from eval_pipeline.scorers.base import Scorer
+from eval_pipeline.scorers.base import Scorer, YesOrNo
 from eval_pipeline.scorers.judges.judge import Judge
 from eval_pipeline.scorers.judges.prompt import VARIABLE
 from eval_pipeline.scorers.judges.verdicts import Fields
 from eval_pipeline.scorers.rubrics import question
-from eval_pipeline.scorers.rubrics.dimension import Dimension, Words, YesOrNo
+from eval_pipeline.scorers.rubrics.dimension import Dimension, Words
 from eval_pipeline.scorers.rubrics.evidence import Finder, texts_of
 from eval_pipeline.scorers.rubrics.files import read_rubric, read_shipped
 from eval_pipeline.scorers.rubrics.glossary import Glossary, synonyms_in

@@ -3,25 +3,16 @@
 from collections.abc import Sequence
 
 from eval_pipeline.records import Feedback
+from eval_pipeline.scorers.base import YesOrNo
 from eval_pipeline.scorers.rule import Rule
-
-EMPTY_ANSWER = "The answer is empty."
 
 _FAULTS_TOLD = 3
 
 
-class Check(Rule):
-    """Its values are a judge's, "yes" and "no". With `higher_is_better` false, "no" passes."""
+class Check(YesOrNo, Rule):
+    """Its `score` gives `yes(...)` or `no(...)`."""
 
     scale: tuple[int | float, int | float] | None = (0, 1)
-
-    @property
-    def is_binary(self) -> bool:
-        return True
-
-    @property
-    def worst(self) -> str:
-        return "no" if self.higher_is_better else "yes"
 
 
 def yes(why: str | None = None) -> Feedback:

@@ -1,14 +1,19 @@
 """Does the answer equal a text, hold a phrase, or match a pattern?"""
 
+import json
+from contextlib import suppress
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator
 
-from eval_pipeline.records import Feedback
-from eval_pipeline.records.values import is_blank, shorten
+from eval_pipeline.datasets.cells import parsed
+from eval_pipeline.records import Feedback, SetupError
+from eval_pipeline.records.dialects import as_chat
+from eval_pipeline.records.values import as_stored, is_blank, shorten, to_text
 from eval_pipeline.scorers.base import at_worst
-from eval_pipeline.scorers.rules.check import EMPTY_ANSWER, Check, first_few, no, yes
+from eval_pipeline.scorers.emptiness import EMPTY_ANSWER
+from eval_pipeline.scorers.rules.check import Check, first_few, no, yes
 from eval_pipeline.scorers.rules.comparison import Comparison, clean_text, references_in
 from eval_pipeline.scorers.rules.patterns import Pattern, matches_in
 from eval_pipeline.scorers.text import answer_text, is_within_word
@@ -30,7 +35,9 @@ class ExactMatch(Check, Comparison):
             return at_worst(self, EMPTY_ANSWER)
         expected = expectations[self.against]
         # A list may itself be the answer, and a cell spells a boolean as True or TRUE.
-        accepted = [*references_in(expected), clean_text(expected)]
+        accepted = [*references_in(expected), to_text(expected), clean_text(expected)]
+        if pair := _as_like_data(as_stored(outputs), expected):
+            answer, *accepted = pair
         if self.case_insensitive or isinstance(outputs, bool) or isinstance(expected, bool):
             is_equal = answer.casefold() in map(str.casefold, accepted)
         else:
@@ -38,6 +45,18 @@ class ExactMatch(Check, Comparison):
         if is_equal:
             return yes()
         return no(f"Expected `{shorten(accepted[-1], 60)}`, and got `{shorten(answer, 60)}`.")
+
+
+def _as_like_data(outputs: Any, expected: Any) -> list[str] | None:
+    """Two dicts, or two lists, are compared whole, whatever their spacing and order of keys."""
+    if not isinstance(outputs, dict | list) or as_chat(outputs):
+        return None
+    with suppress(SetupError):  # Prose may begin as data does.
+        expected = as_stored(parsed(expected))
+    if type(expected) is not type(outputs):
+        return None
+    pair = (json.dumps(each, sort_keys=True, ensure_ascii=False) for each in (outputs, expected))
+    return list(map(clean_text, pair))
 
 
 def _no_blanks(phrases: Any) -> Any:

@@ -11,7 +11,7 @@ from pydantic import model_validator
 from eval_pipeline.llm import calls_in
 from eval_pipeline.records import ErrorCode, Item, RowError, Span, Trace
 from eval_pipeline.records.traces import MODEL_CALLS
-from eval_pipeline.records.values import is_blank
+from eval_pipeline.scorers.emptiness import holds_nothing
 from eval_pipeline.scorers.rule import Rule
 from eval_pipeline.tracing.conventions.usage import fill_usage
 
@@ -44,7 +44,7 @@ class Spending(Rule):
     def score(self, trace: Trace) -> Any:
         spent = self.measure(trace)
         # A trace that was recorded without its texts has no outputs, and is measured all the same.
-        if trace.outputs is not None and is_blank(trace.outputs) and self.passes(spent):
+        if trace.outputs is not None and holds_nothing(trace.outputs) and self.passes(spent):
             raise _unmeasured(f"The answer is empty, so its {spent:g} is no pass.")
         return spent
 

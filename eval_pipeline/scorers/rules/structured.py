@@ -14,7 +14,8 @@ from eval_pipeline.records import Feedback
 from eval_pipeline.records.dialects import as_chat
 from eval_pipeline.records.values import as_stored, shorten, to_json
 from eval_pipeline.scorers.base import at_worst
-from eval_pipeline.scorers.rules.check import EMPTY_ANSWER, Check, first_few, no, yes
+from eval_pipeline.scorers.emptiness import EMPTY_ANSWER
+from eval_pipeline.scorers.rules.check import Check, first_few, no, yes
 from eval_pipeline.scorers.rules.comparison import Comparison
 from eval_pipeline.scorers.rules.schemas import validator_for, violations
 from eval_pipeline.scorers.text import answer_text

@@ -66,7 +66,7 @@ def read_arguments(given: Any) -> Any:
 
 def calls_in(trace: Trace) -> list[Call]:
     """In the order in which they began. Raises where the trace could not have shown any."""
-    if calls := _traced(trace) or _asked_for(trace.outputs):
+    if calls := traced_calls(trace) or _asked_for(trace.outputs):
         return calls
     for span in trace.spans:
         if span.span_type in MODEL_CALLS and (asked := _asked_for(span.outputs)):
@@ -92,7 +92,8 @@ def why_unreadable(trace: Trace | None) -> str | None:
     return None
 
 
-def _traced(trace: Trace) -> list[Call]:
+def traced_calls(trace: Trace) -> list[Call]:
+    """Those of its TOOL spans. A call that two of them record counts once."""
     by_id = {span.span_id: span for span in trace.spans}
     calls: list[Call] = []
     wrappers: dict[str, Call] = {}
