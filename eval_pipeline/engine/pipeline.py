@@ -17,9 +17,10 @@ from eval_pipeline.engine.work import Work
 from eval_pipeline.records import ErrorCode, Item, NotRun, StoreError
 from eval_pipeline.scorers import Composite
 from eval_pipeline.simulation import is_rest
-from eval_pipeline.store import Group, read_groups
+from eval_pipeline.store import Group, read_sized_groups
 
 _MIN_WINDOW = 256
+_WINDOW_BYTES = 64 * 2**20
 _TICK_SECONDS = 0.02
 _PROGRESS_SECONDS = 0.1
 _GRACE_SECONDS = 10.0
@@ -33,6 +34,7 @@ class _Open:
     group: Group
     size: int
     """The rows that it had when it was admitted."""
+    bytes: int
     unsettled: int = 1
     untraced: NotRun | None = None
 
@@ -53,7 +55,7 @@ class Pipeline:
         self._of_sessions = [s for s in plain if s.scorer.scores_sessions]
         stages = (self._simulating, self._predicting, *self._scorings)
         self._lanes = list(dict.fromkeys(stage.lane for stage in stages if stage and stage.lane))
-        self._in_flight = self._done = 0
+        self._in_flight = self._bytes_in_flight = self._done = 0
         self._cancelled = NotRun(ErrorCode.CANCELLED, "The run was cancelled.")
         self._grace_ends = math.inf
         self._untraced: dict[ErrorCode, str] = {}
@@ -112,16 +114,18 @@ class Pipeline:
 
     def _stream(self) -> None:
         spans = any(scoring.needs_spans for scoring in self._scorings)
-        groups = read_groups(
+        groups = read_sized_groups(
             self._work.writer.journal, spans=spans, feedback=bool(self._composites)
         )
         next_tick, exhausted = 0.0, False
         while not exhausted or self._in_flight:
             window = self._window()
-            while self._in_flight < window and not exhausted:
-                if group := next(groups, None):
-                    self._admit(group)
-                exhausted = group is None
+            while (
+                self._in_flight < window and self._bytes_in_flight < _WINDOW_BYTES and not exhausted
+            ):
+                if sized := next(groups, None):
+                    self._admit(*sized)
+                exhausted = sized is None
             if (now := time.monotonic()) >= next_tick:
                 next_tick = now + _TICK_SECONDS
                 self._tick(now)
@@ -164,14 +168,15 @@ class Pipeline:
         if self._predicting and (cause := self._work.clients.stopped_by()):
             self._predicting.lane.limiter.halt(cause)  # Its answers could not be judged.
 
-    def _admit(self, group: Group) -> None:
+    def _admit(self, group: Group, bytes_: int) -> None:
         for item, _ in group if self._work.originals else ():
             if original := self._work.originals.get(item.position):
                 _restore(item, original)
         self._in_flight += len(group)
+        self._bytes_in_flight += bytes_
         fault = group[0][0].set_aside
         bad_row = NotRun(ErrorCode.BAD_ROW, f"Set aside: {fault}") if fault else None
-        self._advance(_Open(group, len(group)), 0, bad_row)
+        self._advance(_Open(group, len(group), bytes_), 0, bad_row)
 
     def _advance(self, open_: _Open, start: int, untraced: NotRun | None = None) -> None:
         """Score the turns from `start` on, up to one that must first be predicted."""
@@ -207,6 +212,7 @@ class Pipeline:
             for scoring in self._composites:
                 self._combine(scoring, open_)
             self._in_flight -= open_.size
+            self._bytes_in_flight -= open_.bytes
             self._done += len(open_.group)
 
     def _combine(self, scoring: Scoring, open_: _Open) -> None:

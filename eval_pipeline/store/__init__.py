@@ -10,7 +10,7 @@ from eval_pipeline.store.carrying_over import (
     read_audit,
 )
 from eval_pipeline.store.datasets import DatasetVersion, Draft, Entry, Versions, failing_leads
-from eval_pipeline.store.items import Group, Said, read_groups, read_traces
+from eval_pipeline.store.items import Group, Said, read_groups, read_sized_groups, read_traces
 from eval_pipeline.store.journal import Journal
 from eval_pipeline.store.rows import (
     write_item,
@@ -57,6 +57,7 @@ __all__ = [
     "read_groups",
     "read_metrics",
     "read_row_scores",
+    "read_sized_groups",
     "read_traces",
     "write_item",
     "write_metrics",

@@ -12,24 +12,29 @@ from eval_pipeline.records import SetupError
 from eval_pipeline.store import segments
 from eval_pipeline.store.datasets import Versions, rows_of_all
 from eval_pipeline.store.journal import despite_merges
+from eval_pipeline.store.pages import pages, row_bytes
 from eval_pipeline.store.schema import TABLES, no_rows
+
+_PAGE_BYTES = 64 * 2**20
+# A checkpoint would join small row groups into one of 122,880 rows, all in memory.
+_KEEP_PAGES_APART = "SET max_vacuum_tasks = 0"
 
 
 def load(path: Path, folders: Sequence[Path]) -> str | None:
     """Put the runs in, in place of any earlier copy. If the file is not to be had, say why."""
     try:
         with duckdb.connect(path) as database:
-            database.execute("SET enable_progress_bar = false; BEGIN")
+            database.execute(f"SET enable_progress_bar = false; {segments.ONE_ROW_GROUP_AT_A_TIME}")
+            if path.stat().st_size > _PAGE_BYTES:
+                database.execute(_KEEP_PAGES_APART)
+            database.execute("BEGIN")
             run_ids = [folder.name for folder in folders]
             for table in TABLES:
                 database.execute(f"CREATE TABLE IF NOT EXISTS {table} AS {no_rows(table)}")
-            seen = database.execute(
-                "SELECT run_id FROM runs WHERE run_id IN ?", [run_ids]
-            ).fetchall()
-            for table in TABLES:
-                if seen:
-                    database.execute(f"DELETE FROM {table} WHERE run_id IN ?", [run_ids])
-                database.execute(f"INSERT INTO {table} BY NAME FROM {_source(table, folders)}")
+                database.execute(f"DELETE FROM {table} WHERE run_id IN ?", [run_ids])
+            # A load may be cut short between pages. A run that is in `runs` is there whole.
+            for table in sorted(TABLES, key=lambda table: table == "runs"):
+                _insert(database, table, folders)
             database.execute("COMMIT; CHECKPOINT")
     except duckdb.ConnectionException:
         return "another program has it open"
@@ -61,6 +66,22 @@ def query(
                 raise SetupError(f"{error}\nThe tables are {', '.join(sources)}.") from None
 
     return despite_merges(read, place)
+
+
+def _insert(database: duckdb.DuckDBPyConnection, table: str, folders: Sequence[Path]) -> None:
+    """DuckDB holds new rows in memory until a checkpoint, so a large table goes in by pages."""
+    insert, size = f"INSERT INTO {table} BY NAME FROM", row_bytes(table)
+    whole = _source(table, folders)
+    is_large = f"SELECT sum({size}) > {_PAGE_BYTES} FROM {whole}"
+    if "position" not in TABLES[table] or database.execute(is_large).fetchone() != (True,):
+        database.execute(f"{insert} {whole}")
+        return
+    database.execute(_KEEP_PAGES_APART)
+    for source in (_source(table, [folder]) for folder in folders):
+        sizes = f"SELECT position, {size} FROM {source}"
+        for first, last, _ in database.execute(pages(sizes, _PAGE_BYTES)).fetchall():
+            database.execute(f"{insert} {source} WHERE position BETWEEN {first} AND {last}")
+            database.execute("COMMIT; CHECKPOINT; BEGIN")
 
 
 def _source(table: str, folders: Sequence[Path]) -> str:

@@ -10,10 +10,12 @@ import orjson
 
 from eval_pipeline.records import Failure, Feedback, Item, Score, Trace
 from eval_pipeline.store.journal import Journal
+from eval_pipeline.store.pages import pages, row_bytes
 from eval_pipeline.store.rows import read_score, read_span
 
-_PAGE = 4096
-_IN_PAGE = "lead >= $first AND lead < $first + $size"
+_PAGE_ROWS = 4096
+_PAGE_BYTES = 16 * 2**20
+_IN_PAGE = "lead BETWEEN $first AND $last"
 _OF_PAGE = f"position IN (SELECT position FROM {{items}} WHERE {_IN_PAGE})"
 
 _APP_SPANS = "AND scorer IS NULL ORDER BY start_time_ns, name"
@@ -42,11 +44,25 @@ Group = list[tuple[Item, Said]]
 
 
 def read_groups(journal: Journal, *, spans: bool, feedback: bool = False) -> Iterator[Group]:
-    ((last,),) = journal.query("SELECT coalesce(max(lead), -1) FROM {items}")
-    for first in range(0, last + 1, _PAGE):
-        page = _read_page(journal, {"first": first, "size": _PAGE}, spans, feedback)
-        for _, group in groupby(page, key=lambda entry: entry[0].lead):
-            yield list(group)
+    return (group for group, _ in read_sized_groups(journal, spans=spans, feedback=feedback))
+
+
+def read_sized_groups(
+    journal: Journal, *, spans: bool, feedback: bool
+) -> Iterator[tuple[Group, int]]:
+    """Each with about the bytes that it holds."""
+    tables = ["items", "traces", *["spans"] * spans, *["feedback"] * feedback]
+    parts = (f"SELECT position, {row_bytes(table)} AS bytes FROM {{{table}}}" for table in tables)
+    sizes = f"""
+    SELECT lead, bytes FROM {{items}} JOIN (
+        SELECT position, sum(bytes) AS bytes FROM ({" UNION ALL ".join(parts)}) GROUP BY position
+    ) USING (position)
+    """
+    for first, last, mean_bytes in journal.query(pages(sizes, _PAGE_BYTES, _PAGE_ROWS)):
+        page = _read_page(journal, {"first": first, "last": last}, spans, feedback)
+        for _, entries in groupby(page, key=lambda entry: entry[0].lead):
+            group = list(entries)
+            yield group, mean_bytes * len(group)
 
 
 def read_traces(journal: Journal) -> list[Trace]:

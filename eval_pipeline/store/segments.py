@@ -19,6 +19,8 @@ from eval_pipeline.store.schema import no_rows
 
 _NAME = re.compile(r"(\w+)\.(\d+)-(\d+)\.parquet")
 
+ONE_ROW_GROUP_AT_A_TIME = "SET threads = 1; SET read_ahead_depth = 0"
+
 
 class Segment(NamedTuple):
     first: int
@@ -78,7 +80,7 @@ def write(
     """Write a query's rows durably, in place of whatever stood for that range of writes."""
     first, last = writes
     path = folder / f"{table}.{first}-{last}.parquet"
-    write_file(connection, path, query, parameters)
+    write_file(connection, path, query, parameters, "ROW_GROUP_SIZE_BYTES '4MB'")
     if first < last:
         sync_folder(folder)  # The new name must be on disk before the old ones go.
         for old in _all(folder, table):
@@ -109,7 +111,8 @@ def literal(text: str) -> str:
 
 @cache
 def _engine(pid: int) -> duckdb.DuckDBPyConnection:
-    return connect()
+    # DuckDB cuts row groups by bytes only if it is free to reorder. With one thread it does not.
+    return connect().execute(f"{ONE_ROW_GROUP_AT_A_TIME}; SET preserve_insertion_order = false")
 
 
 def _all(folder: Path, table: str) -> list[Segment]:
