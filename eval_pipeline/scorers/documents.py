@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 from eval_pipeline.datasets.cells import as_label
 from eval_pipeline.records import ErrorCode, RowError, Span, SpanType, Trace
+from eval_pipeline.records.images import images_in
 from eval_pipeline.records.problems import quoted
-from eval_pipeline.records.values import as_stored
+from eval_pipeline.records.values import as_stored, to_text
 
 _TEXT_KEYS = ("content", "page_content", "text")
 _LIST_KEYS = ("documents", "docs", "results", "chunks", "nodes")
@@ -19,7 +20,7 @@ _WHOLE_FLOAT = re.compile(r"\A(\d+)\.0\Z")
 
 class Document(NamedTuple):
     text: Any
-    """None if it has none."""
+    """With its images, as data URLs. None if it has neither."""
     doc_uri: str | None
     aliases: tuple[str, ...] = ()
     """What else an expectation may call it, such as its file's name."""
@@ -118,7 +119,18 @@ def _read(given: Any, rank: int, span: Span | None) -> Document:
     # A row may give a record, such as a product's, as its context. Ids alone say nothing.
     if text is fields and (span or fields.keys() - {"metadata"} <= _LABEL_KEYS):
         text = None
+    if text is not fields:
+        text = _with_images(text, fields)
     return Document(text, ids[0] if ids else None, tuple(ids[1:]), rank, span_id, tuple(fields))
+
+
+def _with_images(text: Any, fields: dict[str, Any]) -> Any:
+    """Followed by those in the document's other fields."""
+    others = to_text([value for value in fields.values() if value is not text])
+    urls = [image.url for image in dict.fromkeys(images_in(others))]
+    if not urls:
+        return text
+    return "\n".join(urls if text is None else [to_text(text), *urls])
 
 
 def _unwrapped(document: Any) -> Any:
