@@ -34,6 +34,26 @@ def test_a_suite_file_runs_one_without_bars_or_warnings():
     assert not any(noise in run.stderr for noise in ("it/s", "[transformers]", "Warning"))
 
 
+def test_a_process_that_ends_while_a_worker_is_in_the_model_exits_cleanly():
+    available(SemanticSimilarity())
+    program = """
+import contextlib, threading
+from eval_pipeline.scorers import SemanticSimilarity
+
+scorer, began = SemanticSimilarity(), threading.Event()
+scorer.load().network.register_forward_pre_hook(lambda *_: began.set())
+
+def work():
+    with contextlib.suppress(BaseException):
+        scorer.between("It is free. " * 15_000, "Yes.")
+
+threading.Thread(target=work, daemon=True).start()
+began.wait()
+"""
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=240)
+    assert (run.returncode, run.stderr) == (0, b"")
+
+
 def test_without_the_extra_a_run_is_refused_with_the_install_command():
     run = run_suite("sys.modules['torch'] = None")
     assert run.returncode == 2

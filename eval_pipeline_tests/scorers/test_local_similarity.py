@@ -69,7 +69,7 @@ def test_a_row_scores_the_same_alone_and_in_a_batch_that_holds_bad_rows(evaluate
     frame = evaluate(rows_of(bad + PAIRS), [likeness]).result_df
     values, errors = frame[f"{likeness.name}/value"], frame[f"{likeness.name}/error_message"]
 
-    assert "250,000 characters" in errors[0]
+    assert "249,999 characters" in errors[0]
     assert "knows its language" in errors[1]
     assert list(values[2:4]) == [0, 0]
     assert list(values[4:]) == pytest.approx([likeness.between(*pair) for pair in PAIRS], abs=1e-5)
@@ -86,6 +86,12 @@ def test_any_form_of_answer_is_read_and_zero_is_a_value(likeness):
     chat = [{"role": "user", "content": "How many?"}, {"role": "assistant", "content": "0"}]
     for outputs in (0, "0", {"answer": 0}, chat):
         said = likeness(outputs=outputs, expectations={"expected_response": 0})
+        assert said.value == pytest.approx(1, abs=1e-5)
+
+
+def test_of_several_references_the_best_counts_also_in_a_cell(likeness):
+    for several in (["It rains.", "It is free."], '["It rains.", "It is free."]'):
+        said = likeness(outputs="It is free.", expectations={"expected_response": several})
         assert said.value == pytest.approx(1, abs=1e-5)
 
 

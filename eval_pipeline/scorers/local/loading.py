@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from eval_pipeline.pacing import current_watch
+from eval_pipeline.pacing import Abandoned, current_watch
 from eval_pipeline.records import SetupError
 from eval_pipeline.records.values import shorten
 
@@ -23,9 +24,7 @@ _INSTALL = 'Install it with `pip install ".[local]"` in a clone of eval-pipeline
 _PRIVACY = {"HF_HUB_DISABLE_TELEMETRY": "1", "DISABLE_SAFETENSORS_CONVERSION": "1"}
 
 _turn = threading.RLock()
-_forward_pass = threading.Lock()
-# torch aborts a process that ends while a daemon thread is within a pass.
-atexit.register(_forward_pass.acquire, timeout=30)
+_exiting = threading.Event()
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +38,7 @@ class LocalModel:
         """The network's output for a processor's tensors. A cancelled worker stops here."""
         import torch
 
-        with turn(), _forward_pass, torch.inference_mode():
+        with turn(), torch.inference_mode():
             return self.network(**inputs.to(self.network.device), **options)
 
 
@@ -47,7 +46,20 @@ class LocalModel:
 def turn() -> Iterator[None]:
     """One pass takes every core, so threads take turns. The scorer's time-out stands still."""
     with current_watch().paused(), _turn:
-        yield
+        if _exiting.is_set():
+            raise Abandoned
+        try:
+            yield
+        except Abandoned as stop:
+            traceback.clear_frames(stop.__traceback__)  # Its tensors are freed within its turn.
+            raise
+
+
+@atexit.register
+def _take_the_last_turn() -> None:
+    """torch aborts a process that ends while a daemon thread is in its code."""
+    _exiting.set()
+    _turn.acquire(timeout=30)
 
 
 def load(

@@ -8,7 +8,7 @@ from eval_pipeline.scorers.base import lacking
 from eval_pipeline.scorers.local.base import LocalScorer
 from eval_pipeline.scorers.local.loading import LocalModel, load, settings_of, turn
 from eval_pipeline.scorers.local.reading import capacity, token_vectors, windows
-from eval_pipeline.scorers.text import answer_text
+from eval_pipeline.scorers.rules.comparison import clean_text, references_in
 
 _EXPECTED = "expected_response"
 _CHARACTERS_AT_ONCE = 50_000
@@ -21,21 +21,21 @@ _POOLINGS = {
 
 
 class Likeness(LocalScorer):
-    """A subclass says what two texts' token vectors are worth."""
+    """A subclass compares two texts' token vectors. Of several references, the best counts."""
 
     expects = (_EXPECTED,)
 
     def lacks(self, item: Item) -> str | None:
-        is_empty = not answer_text(item.expectations.get(_EXPECTED)).strip()
-        return lacking(item, _EXPECTED) if is_empty else None
+        return None if references_in(item.expectations.get(_EXPECTED)) else lacking(item, _EXPECTED)
 
     def score(self, outputs: list[Any], expectations: list[dict[str, Any]]) -> list[Feedback]:
-        return self.measure_batch(self._measure, outputs, [row[_EXPECTED] for row in expectations])
+        references = [references_in(row[_EXPECTED]) for row in expectations]
+        return self.measure_batch(self._measure, outputs, references)
 
     def between(self, text: str, reference: str) -> float:
         """The score of two texts. It raises where a row would get an error."""
         with turn():
-            return float(self._measure([text], [reference])[0].value)
+            return float(self._measure([text], [[clean_text(reference)]])[0].value)
 
     def window_size(self) -> int:
         return capacity(self.load())
@@ -44,14 +44,20 @@ class Likeness(LocalScorer):
         """Each has a matrix for each of its windows, with a row for each token."""
         raise NotImplementedError
 
-    def _measure(self, outputs: Sequence[Any], references: Sequence[Any]) -> list[Feedback]:
-        pairs = list(zip(map(answer_text, outputs), map(answer_text, references), strict=True))
+    def _measure(self, outputs: Sequence[Any], references: Sequence[list[str]]) -> list[Feedback]:
+        rows = [
+            [(answer, reference) for reference in several if answer and reference]
+            for answer, several in zip(map(clean_text, outputs), references, strict=True)
+        ]
         said: dict[tuple[str, str], Feedback] = {}
-        for group in _groups([pair for pair in pairs if all(map(str.strip, pair))]):
+        for group in _groups([pair for row in rows for pair in row]):
             vectors = self._embed([text for pair in group for text in pair])
             said |= {pair: self.compare(vectors[pair[0]], vectors[pair[1]]) for pair in group}
         empty = Feedback(value=self.worst, rationale="The answer is empty.")
-        return [said.get(pair, empty) for pair in pairs]
+        return [
+            max((said[pair] for pair in row), key=lambda each: each.value, default=empty)
+            for row in rows
+        ]
 
     def _embed(self, texts: Sequence[str]) -> dict[str, list[Any]]:
         model, size = self.load(), self.window_size()
