@@ -1,6 +1,7 @@
 """Streams a run's items through the predict pool and the score pool, which work side by side."""
 
 import contextvars
+import gc
 import math
 import threading
 import time
@@ -55,7 +56,7 @@ class Pipeline:
         self._of_sessions = [s for s in plain if s.scorer.scores_sessions]
         stages = (self._simulating, self._predicting, *self._scorings)
         self._lanes = list(dict.fromkeys(stage.lane for stage in stages if stage and stage.lane))
-        self._in_flight = self._bytes_in_flight = self._done = 0
+        self._in_flight = self._bytes_in_flight = self._bytes_unswept = self._done = 0
         self._cancelled = NotRun(ErrorCode.CANCELLED, "The run was cancelled.")
         self._grace_ends = math.inf
         self._untraced: dict[ErrorCode, str] = {}
@@ -174,6 +175,10 @@ class Pipeline:
                 _restore(item, original)
         self._in_flight += len(group)
         self._bytes_in_flight += bytes_
+        self._bytes_unswept += bytes_
+        if self._bytes_unswept > _WINDOW_BYTES // 2:
+            self._bytes_unswept = 0
+            gc.collect()  # Sent requests linger in cycles, and Python counts objects, not bytes.
         fault = group[0][0].set_aside
         bad_row = NotRun(ErrorCode.BAD_ROW, f"Set aside: {fault}") if fault else None
         self._advance(_Open(group, len(group), bytes_), 0, bad_row)
