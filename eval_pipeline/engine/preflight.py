@@ -24,7 +24,7 @@ class Preflight:
 
     def __init__(self, suite: Suite, stages: Collection[Stage], clients: Clients) -> None:
         self.problems = Problems()
-        self.scorers = self._check_scorers(suite.scorers)
+        self.scorers = self._check_scorers(suite.scorers, stages)
         self.selected = [scorer for scorer in self.scorers if scorer.stage in stages]
         self.targets = self._check_gates(suite.gates)
         self.app = suite.app() if Stage.TRACES in stages else None
@@ -120,14 +120,15 @@ class Preflight:
             with self.problems.gathering():
                 self._clients.of(model)
 
-    def _check_scorers(self, given: Sequence[Any]) -> list[Scorer]:
+    def _check_scorers(self, given: Sequence[Any], stages: Collection[Stage]) -> list[Scorer]:
         if not given:
             self.problems.add("There are no `scorers`. Give at least one, such as `Correctness()`.")
         given = with_members(given)
         for each in given:
             name = getattr(each, "__name__", type(each).__name__)
             if isinstance(each, Scorer):
-                self.problems.add(*(f"Scorer `{each.name}`: {fault}" for fault in each.faults()))
+                faults = each.faults() if each.stage in stages else []
+                self.problems.add(*(f"Scorer `{each.name}`: {fault}" for fault in faults))
             elif inspect.isclass(each) and issubclass(each, Scorer):
                 self.problems.add(f"`{name}` is a class. Give an instance of it: `{name}()`.")
             elif callable(each):

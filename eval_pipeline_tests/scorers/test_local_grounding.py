@@ -62,7 +62,7 @@ def counting_pairs(scorer):
         yield sizes
 
 
-def test_its_auroc_against_the_human_labels_of_begin_is_above_0_93(evaluate, groundedness, begin):
+def test_it_beats_word_overlap_against_the_human_labels_of_begin(evaluate, groundedness, begin):
     rows = rows_of((row["response"], [row["knowledge"]]) for row in begin)
     values = evaluate(rows, [groundedness]).result_df["nli_groundedness/value"]
     labels = [row["begin_label"] == "Fully attributable" for row in begin]
@@ -70,7 +70,7 @@ def test_its_auroc_against_the_human_labels_of_begin_is_above_0_93(evaluate, gro
 
     print(f"AUROC {auroc(values, labels):.3f}, and of overlap {auroc(overlaps, labels):.3f}")
     assert values.notna().sum() == 430
-    assert auroc(values, labels) > 0.93
+    assert auroc(values, labels) > auroc(overlaps, labels) > 0.93
 
 
 def negated(text):

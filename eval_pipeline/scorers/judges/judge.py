@@ -21,7 +21,6 @@ from eval_pipeline.records.values import as_stored, is_blank, opaque_object_in
 from eval_pipeline.scorers.base import Scorer, at_worst, lacking
 from eval_pipeline.scorers.documents import documents_in, texts_in
 from eval_pipeline.scorers.emptiness import holds_nothing
-from eval_pipeline.scorers.emptiness import images_in_answer as images_in_answer
 from eval_pipeline.scorers.judges.prompt import build_messages, transcript
 from eval_pipeline.scorers.judges.replies import read_reply, reply_schema
 from eval_pipeline.scorers.judges.verdicts import YES_OR_NO, Choice, VerdictKind

@@ -5,6 +5,7 @@ from typing import Any
 
 from eval_pipeline.records import Feedback
 from eval_pipeline.records.values import is_blank, shorten, to_text
+from eval_pipeline.scorers.emptiness import EMPTY_ANSWER
 from eval_pipeline.scorers.local.base import LocalScorer
 from eval_pipeline.scorers.local.inference import LIKELY, Finding, infer, load_classifier
 from eval_pipeline.scorers.local.loading import LocalModel
@@ -35,7 +36,7 @@ class NliScorer(LocalScorer):
 
     def _feedback(self, findings: Sequence[Finding] | None) -> Feedback:
         if not findings:
-            empty = "There is no context." if findings is None else "The answer is empty."
+            empty = "There is no context." if findings is None else EMPTY_ANSWER
             return Feedback(value=self.worst, rationale=empty)
         value, rationale = self.conclude(findings)
         metadata = {"sentences": [finding._asdict() for finding in findings]}
@@ -43,7 +44,7 @@ class NliScorer(LocalScorer):
 
 
 class NliGroundedness(NliScorer):
-    """How likely it is that the context entails the answer's least supported sentence.
+    """How well the context supports the answer's least supported sentence.
 
     It runs a local model, so it needs the extra `local` and no provider. A greeting or an opinion
     is unsupported too, and so may be what takes arithmetic or distant passages to infer: for
@@ -54,10 +55,10 @@ class NliGroundedness(NliScorer):
     pass_if: Callable[[Any], Any] | str | list[Any] | None = f">= {LIKELY}"
 
     def conclude(self, findings: Sequence[Finding]) -> tuple[float, str]:
-        weakest = sorted(findings, key=lambda finding: finding.entailment)
+        weakest = sorted(findings, key=lambda finding: finding.support)
         unsupported = [finding for finding in weakest if not finding.is_supported]
         why = _listed("does not support", unsupported, findings)
-        return weakest[0].entailment, why or "The context supports every sentence."
+        return weakest[0].support, why or "The context supports every sentence."
 
 
 class HallucinationRate(NliScorer):

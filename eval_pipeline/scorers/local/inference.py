@@ -16,6 +16,7 @@ MAX_PAIRS = 5000
 _REMEMBERED_PAIRS = 100_000
 _SHORTEST_STATEMENT = 3
 _WINDOW_TOKENS = 128
+_WEIGHT_OF_WORDING = 0.25
 _LABELS = ("entail", "contradict")
 
 # Scorers that read the same rows with the same model ask for the same pairs, soon after each other.
@@ -28,10 +29,17 @@ class Finding(NamedTuple):
     """The highest probability that any part of the context gives it."""
     contradiction: float
     """By the context's nearest sentence alone: the models take other topics for contradictions."""
+    wording: float
+    """The share of its words that the context has."""
+
+    @property
+    def support(self) -> float:
+        """The models overlook small additions. Words show those, but weigh too little to decide."""
+        return (1 - _WEIGHT_OF_WORDING) * self.entailment + _WEIGHT_OF_WORDING * self.wording
 
     @property
     def is_supported(self) -> bool:
-        return self.entailment >= LIKELY
+        return self.support >= LIKELY
 
     @property
     def is_contradicted(self) -> bool:
@@ -56,11 +64,16 @@ def infer(model: LocalModel, rows: Sequence[tuple[str, str]]) -> list[list[Findi
                 claim,
                 entailment=max(odds[each, claim][0] for each in premises),
                 contradiction=odds[premises[0], claim][1],
+                wording=_share_in(known, words(claim.casefold())),
             )
             for claim, premises in plan
         ]
-        for plan in plans
+        for plan, known in zip(plans, (set(words(c.casefold())) for _, c in rows), strict=True)
     ]
+
+
+def _share_in(known: set[str], said: Sequence[str]) -> float:
+    return sum(word in known for word in said) / max(len(said), 1)
 
 
 def _plan(model: LocalModel, answer: str, context: str) -> list[tuple[str, list[str]]]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from eval_pipeline.records import Feedback, Item, SetupError
 from eval_pipeline.scorers.base import lacking
+from eval_pipeline.scorers.emptiness import EMPTY_ANSWER
 from eval_pipeline.scorers.local.base import LocalScorer
 from eval_pipeline.scorers.local.loading import LocalModel, load, settings_of, turn
 from eval_pipeline.scorers.local.reading import capacity, token_vectors, windows
@@ -53,7 +54,7 @@ class Likeness(LocalScorer):
         for group in _groups([pair for row in rows for pair in row]):
             vectors = self._embed([text for pair in group for text in pair])
             said |= {pair: self.compare(vectors[pair[0]], vectors[pair[1]]) for pair in group}
-        empty = Feedback(value=self.worst, rationale="The answer is empty.")
+        empty = Feedback(value=self.worst, rationale=EMPTY_ANSWER)
         return [
             max((said[pair] for pair in row), key=lambda each: each.value, default=empty)
             for row in rows
