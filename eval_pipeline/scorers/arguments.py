@@ -53,6 +53,8 @@ def _expectations(items: Sequence[Item]) -> Any:
 def _argument(scorer: Scorer, name: str, items: Sequence[Item]) -> Any:
     if name == Field.CONTEXT and scorer.whole_documents:
         return documents_in(items[0].context, items[0].trace)
+    if name == Field.CONTEXT and scorer.sees_images:
+        return texts_in(items[0].context, items[0].trace, images=True)
     return _READERS[name](items)
 
 

@@ -66,6 +66,8 @@ class Scorer(BaseModel):
     """If it scores sessions, is a row with no `session_id` one of a single turn?"""
     whole_documents: ClassVar[bool] = False
     """Is its `context` a list of Documents, with their ids, in place of their texts?"""
+    sees_images: ClassVar[bool] = False
+    """Do the texts in its `context` come with their documents' images?"""
 
     def __init__(self, /, *unnamed: Any, **fields: Any) -> None:
         if unnamed:

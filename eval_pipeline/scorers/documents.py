@@ -41,15 +41,15 @@ def documents_in(context: Any, trace: Trace | None) -> list[Document] | None:
     ]
 
 
-def texts_in(context: Any, trace: Trace | None) -> list[Any] | None:
+def texts_in(context: Any, trace: Trace | None, *, images: bool = False) -> list[Any] | None:
     """The texts of those documents. A record of the row's own that has no text stays whole."""
     retrievals, texts = _retrievals(context, trace), []
     for span, found in retrievals:
         for each in found:
-            text = _text_of(_unwrapped(each))
+            text = _text_of(fields := _unwrapped(each))
             if span and isinstance(text, dict):
                 raise no_text(tuple(text), f"A document of the retriever `{span.name}`")
-            texts.append(text)
+            texts.append(_with_images(text, fields) if images and text is not fields else text)
     return texts if retrievals else None
 
 

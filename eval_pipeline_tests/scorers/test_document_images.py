@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from eval_pipeline import scorer
+from eval_pipeline import make_judge, scorer
 from eval_pipeline.scorers import RetrievalGroundedness
 from eval_pipeline_tests.fake_provider import first_allowed
 from eval_pipeline_tests.pictures import data_url, images_sent, png
@@ -19,9 +19,11 @@ def test_a_judge_sees_a_documents_text_and_its_image(evaluate, start_provider):
         return context == ["Sales rose.", "Costs fell."]
 
     rows = [{"inputs": {"question": "How was it?"}, "outputs": "Good.", "context": context}]
-    result = evaluate(rows, [RetrievalGroundedness(), gets_texts], judge_model=provider.model())
+    judges = [RetrievalGroundedness(), make_judge("own", "Is {{ outputs }} in {{ context }}?")]
+    result = evaluate(rows, [*judges, gets_texts], judge_model=provider.model())
 
     assert result.metrics["gets_texts/mean"] == 1
-    (request,) = provider.requests
-    assert images_sent(request) == [png(1), png(2)]
-    assert "Sales rose." in request.text and "Costs fell." in request.text
+    assert len(provider.requests) == 2
+    for request in provider.requests:
+        assert images_sent(request) == [png(1), png(2)]
+        assert "Sales rose." in request.text and "Costs fell." in request.text

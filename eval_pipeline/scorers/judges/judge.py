@@ -38,6 +38,7 @@ class Judge(Scorer):
     batch_size: None = None
 
     source_type = SourceType.LLM_JUDGE
+    sees_images = True
     question: ClassVar[str]
     needs: ClassVar[tuple[Field, ...]] = ()
     may_use: ClassVar[tuple[Field, ...]] = ()
@@ -94,7 +95,7 @@ class Judge(Scorer):
         if session and not expectations:
             expectations = {k: v for turn in session for k, v in turn.expectations.items()}
         context = with_files_read(context)
-        read_context = documents_in if self.whole_documents else texts_in
+        read_context = documents_in if self.whole_documents else partial(texts_in, images=True)
         given = {
             Field.INPUTS: trace.inputs if inputs is None and trace else inputs,
             Field.OUTPUTS: trace.outputs if outputs is None and trace else outputs,
