@@ -1,5 +1,8 @@
 """Evaluate an LLM app, and learn whether it may ship."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from eval_pipeline.apps import to_predict_fn
 from eval_pipeline.datasets import load_traces
 from eval_pipeline.datasets.managed import ManagedDataset
@@ -22,6 +25,30 @@ from eval_pipeline.simulation import ConversationSimulator
 from eval_pipeline.tracing import trace
 from eval_pipeline.tracing.otlp import to_otlp, to_otlp_protobuf
 
+if TYPE_CHECKING:
+    from eval_pipeline.review.agreeing import agreement
+    from eval_pipeline.review.aligning import align
+    from eval_pipeline.review.comparing import compare
+    from eval_pipeline.review.judge_table import compare_judges
+    from eval_pipeline.review.labelling import add_labels
+    from eval_pipeline.review.preferring import pairwise
+else:
+    _IN_REVIEW = {
+        "add_labels": "labelling",
+        "agreement": "agreeing",
+        "align": "aligning",
+        "compare": "comparing",
+        "compare_judges": "judge_table",
+        "pairwise": "preferring",
+    }
+
+    def __getattr__(name):
+        """These load numpy, so they wait until they are asked for."""
+        if name not in _IN_REVIEW:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"eval_pipeline.review.{_IN_REVIEW[name]}"), name)
+
+
 __all__ = [
     "ConversationSimulator",
     "Failure",
@@ -39,11 +66,17 @@ __all__ = [
     "StoreError",
     "Suite",
     "Trace",
+    "add_labels",
+    "agreement",
+    "align",
+    "compare",
+    "compare_judges",
     "dump_scorer",
     "evaluate",
     "load_scorer",
     "load_traces",
     "make_judge",
+    "pairwise",
     "scorer",
     "to_otlp",
     "to_otlp_protobuf",

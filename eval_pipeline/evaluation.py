@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
-from eval_pipeline.engine import OnProgress, Options, Result, Suite, execute
+from eval_pipeline.engine import OnProgress, Options, Result, Suite
 from eval_pipeline.llm import Model
 from eval_pipeline.reports import open_console, print_summary, showing_progress
 from eval_pipeline.scorers import Scorer
@@ -31,6 +31,9 @@ def evaluate(
     bad_rows: Literal["refuse", "set_aside"] | None = None,
     extract_fields: bool | None = None,
     trace_scorers: bool | None = None,
+    stop_early: bool | None = None,
+    seed: int | None = None,
+    baseline: str | os.PathLike[str] | None = None,
     limit: int | None = None,
     resume: bool | str = False,
     retry_failed: bool = False,
@@ -56,6 +59,8 @@ def evaluate(
         fresh: Ignore the judges' replies that earlier runs cached.
         progress: False prints nothing. A function is called with a Progress ten times a second.
     """
+    from eval_pipeline.engine.execution import execute
+
     suite = (data if isinstance(data, Suite) else Suite(data=data)).changed(
         scorers=[scorers] if isinstance(scorers, Scorer) else scorers,
         predict_fn=predict_fn,
@@ -73,6 +78,9 @@ def evaluate(
         bad_rows=bad_rows,
         extract_fields=extract_fields,
         trace_scorers=trace_scorers,
+        stop_early=stop_early,
+        seed=seed,
+        baseline=baseline,
     )
     if quality_criteria:
         suite.gates = [*suite.gates, *re.split(r"\s+AND\s+", quality_criteria, flags=re.IGNORECASE)]

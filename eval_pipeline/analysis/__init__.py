@@ -1,10 +1,12 @@
-"""From scores to a verdict. Arithmetic only: no I/O."""
+"""From scores to a verdict. Arithmetic only: no I/O.
+
+The modules that need numpy are not listed here, so that importing the package stays quick.
+"""
 
 from eval_pipeline.analysis.aggregates import AGGREGATES, MONOTONE, Aggregate, by_name
 from eval_pipeline.analysis.conditions import Condition
-from eval_pipeline.analysis.gates import Gate, name_gates
-from eval_pipeline.analysis.tally import COUNTS, UNBOUNDED, Tally, describe_counts
-from eval_pipeline.analysis.verdict import decide_run
+from eval_pipeline.analysis.counts import COUNTS, UNBOUNDED, describe_counts
+from eval_pipeline.analysis.gates import Gate, Regression, Threshold, name_gates
 
 __all__ = [
     "AGGREGATES",
@@ -14,9 +16,9 @@ __all__ = [
     "Aggregate",
     "Condition",
     "Gate",
-    "Tally",
+    "Regression",
+    "Threshold",
     "by_name",
-    "decide_run",
     "describe_counts",
     "name_gates",
 ]

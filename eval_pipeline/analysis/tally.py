@@ -2,71 +2,104 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from eval_pipeline.analysis.aggregates import Aggregate
+from eval_pipeline.analysis.counts import UNBOUNDED
 from eval_pipeline.records import State
 
-UNBOUNDED = (-math.inf, math.inf)
+Numbers = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 
-COUNTS = {
-    "scored_count": State.SCORED,
-    "app_failed_count": State.APP_FAILED,
-    "error_count": State.SCORER_FAILED,
-    "not_run_count": State.NOT_RUN,
-    "skipped_count": State.SKIPPED,
-}
-"""The metrics that count rows, as in `correctness/error_count`."""
+_STATES = list(State)
 
 
 @dataclass
 class Tally:
+    """Each array has an entry for each row, in input order. A session's score is one row."""
+
+    positions: NDArray[np.int64]
+    states: NDArray[np.int8]
+    """Each row's State, as its place in that enum."""
+    scores: Numbers
+    """NaN where the scorer gave no number."""
+    passed: NDArray[np.int8]
+    """1 or 0, or -1 where no rule says."""
+    in_scope: Mask
+    clusters: NDArray[np.uint64]
+    """Equal for rows that are not independent."""
+    repeats: NDArray[np.int32]
+    ids: NDArray[Any] | None = None
+    """The items' ids, if they were asked for."""
     scale: tuple[float, float] = UNBOUNDED
     higher_is_better: bool = True
-    counts: Counter[State] = field(default_factory=Counter)
-    numbers: list[float] = field(default_factory=list)
-    failing: int = 0
-    unruled: int = 0
-    """Scored rows of which no rule says whether they pass."""
-    out_of_scope: int = 0
+    is_binary: bool = False
+    """Is each score a yes or a no, or a label that passes or fails?"""
 
-    def add(self, state: State, numbers: list[float], passed: bool | None, rows: int) -> None:
-        self.counts[state] += rows
-        if state is State.SCORED:
-            self.numbers += numbers
-            self.failing += rows * (passed is False)
-            self.unruled += rows * (passed is None)
+    def only(self, chosen: Mask) -> Self:
+        values = {f.name: getattr(self, f.name) for f in fields(self)}
+        cut: dict[str, Any] = {n: v[chosen] for n, v in values.items() if isinstance(v, np.ndarray)}
+        return replace(self, **cut)
 
-    @property
-    def values(self) -> list[float]:
-        """What the metric is made of: where the app failed, the scale's worst, if it has one."""
+    def are(self, *states: State) -> Mask:
+        return np.isin(self.states, [_STATES.index(state) for state in states])
+
+    @cached_property
+    def counts(self) -> Counter[State]:
+        return Counter(dict(zip(_STATES, np.bincount(self.states).tolist(), strict=False)))
+
+    @cached_property
+    def numbers(self) -> Numbers:
+        """What each row adds to the metric: where the app failed, the scale's worst. Else NaN."""
         worst = self.scale[0 if self.higher_is_better else 1]
-        if math.isinf(worst):
-            return list(self.numbers)
-        return self.numbers + [worst] * self.counts[State.APP_FAILED]
+        failed = np.where(self.are(State.APP_FAILED) & math.isfinite(worst), worst, math.nan)
+        return np.where(self.are(State.SCORED), self.scores, failed)
+
+    @cached_property
+    def known(self) -> Mask:
+        return ~np.isnan(self.numbers)
+
+    @cached_property
+    def applies(self) -> Mask:
+        """The rows that count in a gate, whether or not they are known."""
+        return ~self.are(State.SKIPPED, State.NOT_SAMPLED)
 
     @property
     def applicable(self) -> int:
-        return self.counts.total() - self.counts[State.SKIPPED]
+        return int(self.applies.sum())
+
+    @property
+    def unknown(self) -> int:
+        return self.applicable - int(self.known.sum())
+
+    def with_unknowns_at(self, end: float) -> Numbers:
+        """The numbers of the rows that apply."""
+        return np.where(self.known, self.numbers, end)[self.applies]
+
+    @property
+    def failing(self) -> int:
+        return int((self.are(State.SCORED) & (self.passed == 0)).sum())
+
+    @property
+    def unruled(self) -> int:
+        """Scored rows of which no rule says whether they pass."""
+        return int((self.are(State.SCORED) & (self.passed < 0)).sum())
 
     @property
     def coverage(self) -> float:
-        in_scope = self.counts.total() - self.out_of_scope
-        return self.applicable / in_scope if in_scope else 0.0
+        meant = int((self.in_scope & ~self.are(State.NOT_SAMPLED)).sum())
+        return self.applicable / meant if meant else 0.0
 
     def aggregate(self, function: Aggregate) -> float | None:
         """None where there is nothing to aggregate."""
-        values = self.values
-        if not values:
+        if not self.known.any():
             return None
-        result = float(function(values))
+        result = float(function(self.numbers[self.known].tolist()))
         if not math.isfinite(result):
             raise ValueError(f"the result is {result}")
         return result
-
-
-def describe_counts(counts: Mapping[State, int]) -> str:
-    """For example "17 scored, 3 scorer failed"."""
-    present = [state for state in COUNTS.values() if counts.get(state)]
-    return ", ".join(f"{counts[s]:,} {s.replace('_', ' ')}" for s in present) or "no rows"

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from eval_pipeline.analysis.gates import Decision
-from eval_pipeline.analysis.tally import Tally, describe_counts
+from eval_pipeline.analysis.counts import describe_counts
+from eval_pipeline.analysis.deciding import Decision
+from eval_pipeline.analysis.tally import Tally
 from eval_pipeline.records import GateResult, State, Verdict
 
 _WORDS = {

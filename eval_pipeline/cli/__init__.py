@@ -8,10 +8,14 @@ import typer
 from rich.text import Text
 
 from eval_pipeline.cli import (
+    agreeing,
+    comparing,
     exporting,
     inspecting,
     listing,
     managing,
+    planning,
+    preferring,
     previewing,
     running,
     serving,
@@ -29,7 +33,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (starting, previewing, running, serving, inspecting, listing, managing, exporting):
+for group in (
+    starting,
+    previewing,
+    planning,
+    running,
+    serving,
+    inspecting,
+    comparing,
+    agreeing,
+    preferring,
+    listing,
+    managing,
+    exporting,
+):
     app.add_typer(group.commands)
 
 

@@ -1,6 +1,8 @@
-"""A Suite, and the stages that take it from its data to its verdict."""
+"""A Suite, and the stages that take it from its data to its verdict.
 
-from eval_pipeline.engine.execution import execute
+`execution.execute` runs them. It loads numpy, so it is imported only where a run begins.
+"""
+
 from eval_pipeline.engine.options import Options
 from eval_pipeline.engine.progress import OnProgress, Progress
 from eval_pipeline.engine.result import Result
@@ -20,7 +22,6 @@ __all__ = [
     "Result",
     "Suite",
     "SuiteFile",
-    "execute",
     "find_suite_files",
     "name_of_suite",
 ]

@@ -3,7 +3,8 @@
 from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime
 
-from eval_pipeline.engine.metrics import decide, summarise_scores
+from eval_pipeline.engine.gating import decide
+from eval_pipeline.engine.metrics import store_metrics, summarise_scores
 from eval_pipeline.engine.opening import open_run
 from eval_pipeline.engine.options import Options
 from eval_pipeline.engine.pipeline import Pipeline
@@ -31,9 +32,10 @@ def execute(suite: Suite, options: Options, on_progress: OnProgress) -> Result:
         writer.merge()
         count_rows(writer.journal, run)
 
-        counts, tallies = summarise_scores(work)
+        tallies = summarise_scores(work)
         if Stage.METRICS in run.stages:
-            decide(work, counts, tallies)
+            decide(work, tallies)
+            store_metrics(work)
             if pipeline.not_run:
                 run.reason = "\n".join([run.reason, *pipeline.not_run.values()])
         else:

@@ -9,9 +9,13 @@ from pathlib import Path
 
 from eval_pipeline import store as stored
 from eval_pipeline.engine import resuming
+from eval_pipeline.engine.correcting import problems_with_labels
 from eval_pipeline.engine.deriving import derive
 from eval_pipeline.engine.options import Options
+from eval_pipeline.engine.panels import with_weights_frozen
 from eval_pipeline.engine.preflight import Preflight
+from eval_pipeline.engine.regression import problems_with_baseline
+from eval_pipeline.engine.stopping import problems_with_stopping
 from eval_pipeline.engine.suite import Suite
 from eval_pipeline.engine.work import Work, read_dataset
 from eval_pipeline.llm import Clients, ReplyCache, Shared, model_from_environment
@@ -27,6 +31,7 @@ from eval_pipeline.store import Store, Writer
 def open_run(suite: Suite, options: Options, store: Store) -> Iterator[Work]:
     """A run that is refused leaves the store as it was."""
     earlier, journal = resuming.run_to_resume(store, suite.name, options) or (None, None)
+    suite = with_weights_frozen(suite, store, earlier)
     with ExitStack() as resources, ExitStack() as unless_accepted:
         if journal is None:
             journal = store.new_journal(suite.name, new_run_id())
@@ -43,6 +48,8 @@ def open_run(suite: Suite, options: Options, store: Store) -> Iterator[Work]:
         shared = Shared(cache, Budget(suite.max_cost), writer.secrets)
         clients = Clients(model, shared, suite.concurrency)
         preflight = Preflight(suite, run.stages, clients)
+        for problems_with in (problems_with_baseline, problems_with_labels, problems_with_stopping):
+            preflight.problems.add(*problems_with(suite, list(preflight.targets.values()), store))
         definitions = {s.name: define(s, model, writer.secrets) for s in preflight.scorers}
         run.scorers = {scorer.name: definitions[scorer.name] for scorer in preflight.selected}
         work = Work(

@@ -1,18 +1,23 @@
 """A stored run, as users read it."""
 
+import math
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from eval_pipeline import store as stored
-from eval_pipeline.engine.metrics import metric_names
-from eval_pipeline.records import Run, State, Trace, Verdict
+from eval_pipeline.engine.metric_names import metric_names
+from eval_pipeline.records import MetricSummary, Run, SetupError, State, Trace, Verdict
+from eval_pipeline.records.problems import suggest
 from eval_pipeline.store import FailingRow, Journal, Store
 from eval_pipeline.store.items import read_scorer_traces
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from eval_pipeline.analysis.tally import Tally
 
 _ITEM_COLUMNS = (
     "id",
@@ -32,13 +37,18 @@ class Result:
     """Its rows stay in the store until `result_df` or `traces` is first used."""
 
     def __init__(self, store: Store, run: Run, journal: Journal) -> None:
-        self.store, self.run, self._journal = store, run, journal
+        self.store, self.run, self.journal = store, run, journal
         self.metrics = stored.read_metrics(journal)
 
     @classmethod
     def load(cls, run_id: str = "latest", store: str | os.PathLike[str] | None = None) -> "Result":
         opened = Store(store)
         return cls(opened, *opened.find(run_id))
+
+    @classmethod
+    def of(cls, run: "Result | str", store: str | os.PathLike[str] | None = None) -> "Result":
+        """Wherever a result is taken, so is a run's id."""
+        return run if isinstance(run, Result) else cls.load(run, store)
 
     @property
     def run_id(self) -> str:
@@ -60,29 +70,54 @@ class Result:
     @property
     def is_synced(self) -> bool:
         """Is the run in `evals.duckdb` yet?"""
-        return self.store.is_synced(self._journal)
+        return self.store.is_synced(self.journal)
+
+    @property
+    def intervals(self) -> dict[str, tuple[float, ...]]:
+        """Each mean's, at 95%, under its name in `metrics`."""
+        return {f"{s.name}/{n}": i for s in self.run.summaries for n, i in s.intervals.items()}
+
+    def summary(self, metric: str) -> MetricSummary:
+        """Of `correctness` or `correctness/mean`, say."""
+        summaries = {summary.name: summary for summary in self.run.summaries}
+        if found := summaries.get(metric) or summaries.get(metric.removesuffix("/mean")):
+            return found
+        raise SetupError(
+            f"Run {self.run_id} has no metric `{metric}`. {suggest(metric, summaries)}"
+        )
+
+    def tally(self, metric: str) -> "Tally":
+        """The metric's rows, with their ids."""
+        summary = self.summary(metric)
+        low, high = summary.scale
+        return replace(
+            stored.read_tally(self.journal, summary.scorer, summary.feedback, ids=True),
+            scale=(-math.inf if low is None else low, math.inf if high is None else high),
+            higher_is_better=summary.higher_is_better,
+            is_binary=summary.is_binary,
+        )
 
     def failing_rows(
         self, limit: int = 10, scorers: Sequence[str] | None = None
     ) -> list[FailingRow]:
-        return stored.read_failing_rows(self._journal, limit, scorers)
+        return stored.read_failing_rows(self.journal, limit, scorers)
 
     @cached_property
     def traces(self) -> list[Trace]:
         """In input order, each with its row's expectations, tags and Feedback."""
-        return stored.read_traces(self._journal)
+        return stored.read_traces(self.journal)
 
     @cached_property
     def scorer_traces(self) -> dict[str, Trace]:
         """With `trace_scorers`: by the id that a Feedback's metadata has as `scorer_trace_id`."""
-        return read_scorer_traces(self._journal)
+        return read_scorer_traces(self.journal)
 
     @cached_property
     def result_df(self) -> "pd.DataFrame":
         """One row for each item and repeat, in input order."""
         import pandas as pd
 
-        groups = stored.read_groups(self._journal, spans=False)
+        groups = stored.read_groups(self.journal, spans=False)
         items = sorted((item for group in groups for item, _ in group), key=lambda i: i.position)
         columns = {name: [getattr(item, name) for item in items] for name in _ITEM_COLUMNS}
         columns["app_error"] = [item.error and item.error.error_message for item in items]
@@ -92,7 +127,7 @@ class Result:
         )
 
     def _score_columns(self, index_of: dict[int, int]) -> dict[str, list[Any]]:
-        rows = stored.read_row_scores(self._journal)
+        rows = stored.read_row_scores(self.journal)
         known = dict.fromkeys(
             [
                 *((s.scorer, s.name) for s in self.run.summaries if s.scorer == s.name),

@@ -51,6 +51,12 @@ class Settings(BaseModel):
     """May a model find in a recorded trace what a judge needs, and the trace does not give?"""
     trace_scorers: bool = False
     """Record a trace of each scorer's own work."""
+    stop_early: bool = False
+    """Take the rows in a random order, and stop once every gate is decided."""
+    seed: int = 0
+    """Of that order."""
+    baseline: str | Path | None = None
+    """For `max_drop` gates, a baseline's file or a run's id, if not the store's pinned run."""
     store: Path | None = None
 
     _path: Path | None = None

@@ -3,7 +3,17 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from eval_pipeline.analysis import AGGREGATES, COUNTS, MONOTONE, UNBOUNDED, Gate, by_name
+from eval_pipeline.analysis import (
+    AGGREGATES,
+    COUNTS,
+    MONOTONE,
+    UNBOUNDED,
+    Condition,
+    Gate,
+    Regression,
+    Threshold,
+    by_name,
+)
 from eval_pipeline.records import SetupError
 from eval_pipeline.records.problems import quoted, suggest
 from eval_pipeline.scorers import Judge, Scorer
@@ -22,26 +32,13 @@ class Target(NamedTuple):
 def aim(gate: Gate, scorers: Sequence[Scorer]) -> Target:
     """Raises SetupError for a gate that could never be decided, or that a crash would help."""
     target = _find(gate, scorers)
-    scorer, operator = target.scorer.part(target.name), gate.condition.operator
+    scorer = target.scorer.part(target.name)
+    if (gate.confidence or isinstance(gate, Regression)) and target.aggregation != "mean":
+        raise SetupError(f"`confidence` and `max_drop` are for a mean. Write `{target.name}/mean`.")
     if target.aggregation in COUNTS:
         return target
-    if operator == "==":
-        raise SetupError("`==` is only for counts, such as `error_count`. Use `>=` or `<=`.")
-    if target.aggregation in MONOTONE and operator.startswith(">") != scorer.higher_is_better:
-        better, fix = ("higher", False) if scorer.higher_is_better else ("lower", True)
-        raise SetupError(
-            f"it opposes `{scorer.name}`, for which {better} is better, so a crash would help it "
-            f"pass. Set `higher_is_better={fix}` on the scorer, or turn the gate around."
-        )
-    low, high = scorer.bounds or UNBOUNDED
-    threshold = gate.condition.threshold
-    if target.aggregation in MONOTONE and (
-        threshold < low if scorer.higher_is_better else threshold > high
-    ):
-        raise SetupError(
-            f"it could never fail, as `{scorer.name}` goes from {low:g} to {high:g}. "
-            "Write a share as 0.05 or 5%."
-        )
+    if isinstance(gate, Threshold):
+        _check_condition(gate.condition, scorer, target.aggregation)
     if _gives_only_words(scorer):
         raise SetupError(
             f"`{scorer.name}` gives labels, which have no {target.aggregation}. "
@@ -50,13 +47,33 @@ def aim(gate: Gate, scorers: Sequence[Scorer]) -> Target:
     return target
 
 
+def _check_condition(condition: Condition, scorer: Scorer, aggregation: str) -> None:
+    operator, threshold = condition
+    if operator == "==":
+        raise SetupError("`==` is only for counts, such as `error_count`. Use `>=` or `<=`.")
+    if aggregation in MONOTONE and operator.startswith(">") != scorer.higher_is_better:
+        better, fix = ("higher", False) if scorer.higher_is_better else ("lower", True)
+        raise SetupError(
+            f"it opposes `{scorer.name}`, for which {better} is better, so a crash would help it "
+            f"pass. Set `higher_is_better={fix}` on the scorer, or turn the gate around."
+        )
+    low, high = scorer.bounds or UNBOUNDED
+    if aggregation in MONOTONE and (
+        threshold < low if scorer.higher_is_better else threshold > high
+    ):
+        raise SetupError(
+            f"it could never fail, as `{scorer.name}` goes from {low:g} to {high:g}. "
+            "Write a share as 0.05 or 5%."
+        )
+
+
 def _find(gate: Gate, scorers: Sequence[Scorer]) -> Target:
-    name, _, aggregation = gate.metric.rpartition("/")
+    name, _, aggregation = gate.subject.rpartition("/")
     for reports in (_is_named, _declares, _spells_out):
         found = [
             Target(gate, scorer, feedback, how)
             for scorer in scorers
-            for metric, how in ((name, aggregation), (gate.metric, "mean"))
+            for metric, how in ((name, aggregation), (gate.subject, "mean"))
             for feedback in dict.fromkeys([metric, metric.removeprefix(f"{scorer.name}/")])
             if how in _aggregations(scorer) and reports(scorer, feedback)
         ]
@@ -69,9 +86,9 @@ def _find(gate: Gate, scorers: Sequence[Scorer]) -> Target:
     hint = (
         suggest(aggregation, _aggregations(names[name]))
         if name in names
-        else suggest(name or gate.metric, names)
+        else suggest(name or gate.subject, names)
     )
-    raise SetupError(f"there is no metric `{gate.metric}`. {hint}")
+    raise SetupError(f"there is no metric `{gate.subject}`. {hint}")
 
 
 def _aggregations(scorer: Scorer) -> list[str]:

@@ -6,7 +6,8 @@ from typing import Any
 
 import dagster as dg
 
-from eval_pipeline.engine import OnProgress, Result, Suite, execute
+from eval_pipeline.engine import OnProgress, Result, Suite
+from eval_pipeline.engine.execution import execute
 from eval_pipeline.orchestration.checks import check_results, check_specs
 from eval_pipeline.orchestration.config import EvaluationConfig
 from eval_pipeline.orchestration.metadata import describe

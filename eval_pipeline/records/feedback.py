@@ -12,6 +12,8 @@ UNNAMED = "feedback"
 class State(StrEnum):
     """How a row and a scorer ended. Where a row has several Feedback, the last here wins."""
 
+    NOT_SAMPLED = "not_sampled"
+    """The gates were decided before its turn came."""
     SKIPPED = "skipped"
     SCORED = "scored"
     SCORER_FAILED = "scorer_failed"

@@ -47,11 +47,19 @@ class GateResult:
 class MetricSummary:
     name: str
     scorer: str
+    feedback: str
+    """The name of the scorer's Feedback."""
     stage: Stage
     counts: dict[State, int]
     failing: int
     """Scored rows whose value does not pass."""
     aggregates: dict[str, float]
+    scale: tuple[float | None, float | None] = (None, None)
+    """An end with no bound is stored as None."""
+    higher_is_better: bool = True
+    is_binary: bool = False
+    intervals: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    """Of the aggregates that have one, at 95%."""
 
 
 def new_run_id() -> str:

@@ -11,7 +11,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from eval_pipeline.analysis.tally import describe_counts
+from eval_pipeline.analysis import describe_counts
 from eval_pipeline.engine import Result
 from eval_pipeline.records import Run, State, Status, Verdict
 from eval_pipeline.records.images import labelled

@@ -21,13 +21,12 @@ from eval_pipeline.store.rows import (
 )
 from eval_pipeline.store.scores import (
     FailingRow,
-    ScoreCount,
-    count_scores,
     read_failing_rows,
     read_metrics,
     read_row_scores,
 )
 from eval_pipeline.store.store import DEFAULT_FOLDER, STORE_VARIABLE, Store
+from eval_pipeline.store.tallies import in_slice, read_feedback_names, read_tally
 from eval_pipeline.store.writer import Writer
 
 __all__ = [
@@ -40,24 +39,25 @@ __all__ = [
     "Group",
     "Journal",
     "Said",
-    "ScoreCount",
     "Store",
     "Versions",
     "Writer",
     "count_rows",
-    "count_scores",
     "drop_items",
     "drop_traces",
     "drop_unknowns",
     "failing_leads",
+    "in_slice",
     "inherit_scores",
     "inherit_traces",
     "read_audit",
     "read_failing_rows",
+    "read_feedback_names",
     "read_groups",
     "read_metrics",
     "read_row_scores",
     "read_sized_groups",
+    "read_tally",
     "read_traces",
     "write_item",
     "write_metrics",

@@ -34,13 +34,11 @@ class Journal:
 
     def query(self, sql: str, parameters: Mapping[str, Any] | None = None) -> list[tuple[Any, ...]]:
         """Run SQL in which `{feedback}` and the like stand for this run's tables."""
+        return self._fetch(duckdb.DuckDBPyConnection.fetchall, sql, parameters)
 
-        def read() -> list[tuple[Any, ...]]:
-            sources = {table: self.source(table) for table in TABLES if f"{{{table}}}" in sql}
-            with segments.cursor() as cursor:
-                return cursor.execute(sql.format_map(sources), parameters).fetchall()
-
-        return despite_merges(read, self.folder)
+    def columns(self, sql: str, parameters: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """As `query`, with a numpy array for each column."""
+        return self._fetch(duckdb.DuckDBPyConnection.fetchnumpy, sql, parameters)
 
     def run(self) -> Run | None:
         """None for a run that never got past its preflight check."""
@@ -65,6 +63,19 @@ class Journal:
             return True
         except OSError:  # A store that we may only read.
             return False
+
+    def _fetch(
+        self,
+        fetch: Callable[[duckdb.DuckDBPyConnection], T],
+        sql: str,
+        parameters: Mapping[str, Any] | None,
+    ) -> T:
+        def read() -> T:
+            sources = {table: self.source(table) for table in TABLES if f"{{{table}}}" in sql}
+            with segments.cursor() as cursor:
+                return fetch(cursor.execute(sql.format_map(sources), parameters))
+
+        return despite_merges(read, self.folder)
 
     def _recorded_run(self) -> Run:
         (row,) = self.query("SELECT * FROM {runs}")

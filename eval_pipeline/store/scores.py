@@ -1,4 +1,4 @@
-"""Reads a run's scores: counted for metrics, and row by row for people."""
+"""Reads a run's scores: row by row."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,27 +8,7 @@ import orjson
 from eval_pipeline.records import State, Where
 from eval_pipeline.store.journal import Journal
 
-_PAGE = 50_000
-_RANK = f"list_position({[state.value for state in State]}, state)"
-_TAGS = "if(set_aside IS NULL OR tags != json_object(), json_extract_string(tags, $pointers), NULL)"
-
-
-class ScoreCount(NamedTuple):
-    """Rows that came out alike."""
-
-    scorer: str
-    name: str
-    state: State
-    passed: bool | None
-    binary: bool
-    """Their scores stand for a yes or a no, or for a label that passes or fails."""
-    in_scope: bool
-    names: list[str]
-    """All the names that the scorer's Feedback has on each of them."""
-    rows: int
-    scores: list[float]
-    tags: dict[str, str | None] | None
-    """None for rows whose tags could not be read, which may belong to any slice."""
+RANK = f"list_position({[state.value for state in State]}, state)"
 
 
 class FailingRow(NamedTuple):
@@ -47,62 +27,16 @@ class FailingRow(NamedTuple):
     stack_trace: str | None
 
 
-def count_scores(journal: Journal, tags: Sequence[str]) -> list[ScoreCount]:
-    """A page at a time, which bounds memory. Counts of different pages simply add up."""
-    ((last,),) = journal.query("SELECT coalesce(max(position), -1) FROM {items}")
-    pages = range(0, last + 1, _PAGE)
-    return [count for first in pages for count in _count_page(journal, tags, first)]
-
-
-def _count_page(journal: Journal, tags: Sequence[str], first: int) -> list[ScoreCount]:
-    """A metric has one value a row, so Feedback of one name is first averaged within its row."""
-    rows = journal.query(
-        f"""
-        WITH per_row AS (
-            SELECT scorer, name, position, max({_RANK}) AS rank,
-                CASE WHEN count(score) = count(*) FILTER (state = 'scored')
-                    THEN avg(score) END AS score,
-                bool_and(passed) AS passed, bool_or(in_scope) AS in_scope,
-                bool_and(score IS NULL OR json_type(value) IN ('BOOLEAN', 'VARCHAR')) AS "binary"
-            FROM {{feedback}} WHERE position >= {first} AND position < {first + _PAGE}
-            GROUP BY scorer, name, position
-        ), names AS (
-            SELECT scorer, position, list_sort(list(name)) AS names FROM per_row GROUP BY ALL
-        )
-        SELECT scorer, name, rank, passed, "binary", in_scope, names, count(*),
-            coalesce(list(score ORDER BY position) FILTER (score IS NOT NULL), []),
-            {_TAGS if tags else "[]"}
-        FROM per_row JOIN names USING (scorer, position)
-            {"JOIN {items} USING (position)" if tags else ""}
-        GROUP BY ALL ORDER BY name
-        """,
-        {"pointers": [_pointer(tag) for tag in tags]} if tags else None,
-    )
-    states = list(State)
-    return [
-        ScoreCount._make(
-            [
-                scorer,
-                name,
-                states[rank - 1],
-                *rest,
-                None if values is None else dict(zip(tags, values, strict=True)),
-            ]
-        )
-        for scorer, name, rank, *rest, values in rows
-    ]
-
-
 def read_failing_rows(
     journal: Journal, limit: int, scorers: Sequence[str] | None = None, where: Where | None = None
 ) -> list[FailingRow]:
     """What went wrong on the first `limit` rows where something did. Rows not run come last."""
     parameters: dict[str, Any] = {"limit": limit, "scorers": scorers}
     chosen = ["($scorers::VARCHAR[] IS NULL OR list_contains($scorers::VARCHAR[], scorer))"]
-    for n, (tag, choices) in enumerate((where or {}).items()):
-        parameters |= {f"tag{n}": _pointer(tag), f"choices{n}": [c.lower() for c in choices]}
-        tagged = f"lower(json_extract_string(tags, $tag{n})) IN $choices{n}"
-        chosen.append(f"position IN (SELECT position FROM {{items}} WHERE {tagged})")
+    if where:
+        chosen.append(
+            f"position IN (SELECT position FROM {{items}} WHERE {has_tags(where, parameters)})"
+        )
     rows = journal.query(
         f"""
         WITH wrong AS (
@@ -115,7 +49,8 @@ def read_failing_rows(
                     SELECT position FROM {{feedback}} WHERE state = 'app_failed'
                 )
             )
-            WHERE (NOT passed OR state NOT IN ('scored', 'skipped')) AND {" AND ".join(chosen)}
+            WHERE (NOT passed OR state NOT IN ('scored', 'skipped', 'not_sampled'))
+                AND {" AND ".join(chosen)}
         ), chosen AS (
             SELECT position, bool_and(state = 'not_run') AS late
             FROM wrong GROUP BY ALL ORDER BY late, position LIMIT $limit
@@ -146,7 +81,7 @@ def read_row_scores(journal: Journal) -> list[tuple[Any, ...]]:
         f"""
         SELECT scorer, name, position,
             CASE WHEN count(*) = 1 THEN first(value) ELSE to_json(avg(score)) END,
-            arg_max(state, {_RANK}), string_agg(rationale, chr(10)),
+            arg_max(state, {RANK}), string_agg(rationale, chr(10)),
             min(error_code), arg_min(error_message, error_code)
         FROM {{feedback}} GROUP BY scorer, name, position
         """
@@ -157,6 +92,15 @@ def read_row_scores(journal: Journal) -> list[tuple[Any, ...]]:
 def read_metrics(journal: Journal) -> dict[str, float]:
     metrics = journal.query("SELECT name, value FROM {metrics}")
     return {name: int(v) if name.endswith("_count") and v % 1 == 0 else v for name, v in metrics}
+
+
+def has_tags(where: Where, parameters: dict[str, Any]) -> str:
+    """SQL for a condition on `items`. It adds its own to the `parameters`."""
+    conditions = ["true"]
+    for n, (tag, choices) in enumerate(where.items()):
+        parameters |= {f"tag{n}": _pointer(tag), f"choices{n}": [c.lower() for c in choices]}
+        conditions.append(f"lower(coalesce(json_extract_string(tags, $tag{n}), '')) IN $choices{n}")
+    return " AND ".join(conditions)
 
 
 def _pointer(tag: str) -> str:

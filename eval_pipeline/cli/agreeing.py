@@ -1,0 +1,5 @@
+"""`agreement`."""
+
+import typer
+
+commands = typer.Typer()

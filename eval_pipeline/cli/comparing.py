@@ -1,0 +1,5 @@
+"""`compare` and `baseline`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`pairwise` and `judges`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,1 @@
+"""What is learnt from finished runs: how two differ, and how far a judge agrees with people."""

@@ -1,0 +1,3 @@
+"""Several judges of one question."""
+
+__all__: list[str] = []
