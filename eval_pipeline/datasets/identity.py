@@ -38,7 +38,7 @@ class Identities:
 
 
 def _content_id(item: Item, earlier: list[Any], in_session: bool) -> str:
-    return id_of([_users_part(item, in_session), item.expectations, earlier])
+    return id_of([users_part(item, in_session), item.expectations, earlier])
 
 
 def id_of(value: Any) -> str:
@@ -49,7 +49,7 @@ def id_of(value: Any) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-def _users_part(item: Item, in_session: bool) -> Any:
+def users_part(item: Item, in_session: bool) -> Any:
     """The inputs without the app's share: its system prompt, and in a session its answers."""
     if not (messages := chat_in(item.inputs)):
         return item.inputs

@@ -10,6 +10,8 @@ from typing import Any
 from eval_pipeline.records.feedback import State
 from eval_pipeline.records.model_calls import Usage
 
+SIDE_RUN_MARK = " :: "
+
 
 class Stage(StrEnum):
     DATASET = "dataset"
@@ -112,6 +114,11 @@ class Run:
     gates: list[GateResult] = field(default_factory=list)
     summaries: list[MetricSummary] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def is_side_run(self) -> bool:
+        """Is it a study of another run's outputs, and no evaluation of an app?"""
+        return SIDE_RUN_MARK in self.suite
 
     def note(self, *notes: str) -> None:
         self.notes = list(dict.fromkeys([*self.notes, *notes]))

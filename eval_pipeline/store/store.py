@@ -89,7 +89,8 @@ class Store:
 
     def find(self, run_id: str, suite: str | None = None) -> tuple[Run, Journal]:
         """By its id, a part of that which only one run has, or `latest`."""
-        if run_id == "latest" and (latest := next(self.runs(suite), None)):
+        own = (found for found in self.runs(suite) if suite or not found[0].is_side_run)
+        if run_id == "latest" and (latest := next(own, None)):
             return latest
         exact = [folder / Path(run_id).name for folder in self._journals.glob("*")]
         folders = [f for f in exact if f.name == run_id and f.is_dir()] or [
