@@ -89,7 +89,7 @@ class Client:
         parsed = question.parse(entry.reply)
         call = replace(request, parsed=parsed, **entry._asdict())
         if not self._shared.unaudited.pop(request.request_key, None):
-            call.cache_hit, call.cost, call.charged = True, 0.0, 0.0
+            call.cache_hit, call.saved, call.cost, call.charged = True, entry.cost, 0.0, 0.0
         question.audit(call)
         return parsed
 

@@ -25,6 +25,8 @@ class ModelCall:
     """What counts toward the cap: its cost, or its worst case where that cannot be known."""
     latency_ms: float = 0.0
     cache_hit: bool = False
+    saved: float | None = 0.0
+    """What a reply from the cache cost when it was first paid for."""
 
 
 @dataclass(slots=True)

@@ -21,6 +21,7 @@ TABLES: dict[str, dict[str, str]] = {
         "row_limit": "BIGINT",
         "repeats": "INTEGER",
         "fresh": "BOOLEAN",
+        "seed": "BIGINT",
         "dataset": "VARCHAR",
         "dataset_digest": "VARCHAR",
         "scorers": "JSON",
@@ -124,12 +125,31 @@ TABLES: dict[str, dict[str, str]] = {
         "charged": "DOUBLE",
         "latency_ms": "DOUBLE",
         "cache_hit": "BOOLEAN",
+        "saved": "DOUBLE",
     },
     "metrics": {"run_id": "VARCHAR", "name": "VARCHAR", "value": "DOUBLE"},
+}
+
+# It belongs to the store, where each of the tables above belongs to a run.
+LABELS = {
+    "run_id": "VARCHAR",
+    "item_id": "VARCHAR",
+    "repeat": "INTEGER",
+    "name": "VARCHAR",
+    "rater": "VARCHAR",
+    "value": "JSON",
+    "rationale": "VARCHAR",
+    "random_sample": "BOOLEAN",
+    "created_at": "TIMESTAMPTZ",
+    "sequence": "BIGINT",
+    "from_trace": "BOOLEAN",
+    "digest": "VARCHAR",
+    "population": "VARCHAR",
 }
 
 
 def no_rows(table: str) -> str:
     """A query that has the table's columns and none of its rows."""
-    columns = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in TABLES[table].items())
+    kinds = LABELS if table == "labels" else TABLES[table]
+    columns = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in kinds.items())
     return f"SELECT {columns} WHERE false"

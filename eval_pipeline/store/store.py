@@ -2,6 +2,8 @@
 
 journal/<suite>/<run id>/   the record
 datasets/<name>/            the versions of a managed dataset
+labels/                     people's labels
+baselines/<suite>/          each pin of a run as the suite's baseline
 evals.duckdb                a copy of the journal, for any DuckDB client
 unsynced/                   a mark for each run that the copy lacks
 cache.sqlite                judges' replies; disposable
@@ -15,11 +17,12 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from eval_pipeline.records import Run, SetupError
+from eval_pipeline.records import Run, SetupError, StoreError
 from eval_pipeline.records.runs import slug
 from eval_pipeline.store import database
 from eval_pipeline.store.datasets import Versions, is_dataset_name
 from eval_pipeline.store.journal import Journal
+from eval_pipeline.store.labels import Labels
 from eval_pipeline.store.schema import FORMAT_VERSION
 
 DEFAULT_FOLDER = ".evals"
@@ -28,6 +31,8 @@ STORE_VARIABLE = "EVAL_PIPELINE_STORE"
 _CONTENTS = (
     "journal",
     "datasets",
+    "baselines",
+    "labels",
     "unsynced",
     "dagster",
     "format-*",
@@ -47,6 +52,8 @@ class Store:
         self._journals = self.path / "journal"
         self._datasets = self.path / "datasets"
         self._unsynced = self.path / "unsynced"
+        self._new_labels = self._unsynced / "labels"
+        self.labels = Labels(self.path / "labels", self._new_labels)
         formats = (mark.name.removeprefix("format-") for mark in self.path.glob("format-*"))
         if any(version.isdigit() and int(version) > FORMAT_VERSION for version in formats):
             raise SetupError(f"{self.path} was written by a newer eval-pipeline. Upgrade this one.")
@@ -116,7 +123,7 @@ class Store:
     def sql(self, query: str) -> tuple[list[str], list[tuple[Any, ...]]]:
         """The columns and rows of a query over all runs and datasets."""
         folders = [folder for folder in self._folders() if any(folder.glob("runs.*.parquet"))]
-        return database.query(query, folders, self.datasets(), self.path)
+        return database.query(query, folders, self.datasets(), self.labels, self.path)
 
     def mark_unsynced(self, journal: Journal) -> None:
         self._mark(journal).touch()
@@ -132,14 +139,21 @@ class Store:
                 if everything or not self.database_path.exists():
                     for folder in self._folders():
                         self.mark_unsynced(Journal(folder))
-                while ended := self._ended_and_unsynced():
+                while (ended := self._ended_and_unsynced()) or self._new_labels.exists():
                     folders = [f for f in ended.values() if any(f.glob("runs.*.parquet"))]
-                    if obstacle := database.load(self.database_path, folders):
+                    for folder in folders:
+                        self.labels.adopt(Journal(folder))
+                    # First, so that a label which is written during the load leaves a new mark.
+                    self._new_labels.unlink(missing_ok=True)
+                    if obstacle := database.load(self.database_path, folders, self.labels):
+                        self._new_labels.touch()
                         return obstacle
                     for mark in ended:
                         mark.unlink()
         except Timeout:
             return "another run is writing to it"
+        except StoreError as error:
+            return str(error)
         return None
 
     def _mark(self, journal: Journal) -> Path:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from eval_pipeline.datasets.identity import id_of
 from eval_pipeline.llm import Model
 from eval_pipeline.records import Secrets
 from eval_pipeline.scorers.base import Scorer
@@ -19,6 +20,11 @@ def define(scorer: Scorer, judge_model: Model | None, secrets: Secrets) -> dict[
 def says_the_same(one: Mapping[str, Any] | None, other: Mapping[str, Any] | None) -> bool:
     """Where its code lies, how its models are reached, and options without effect do not count."""
     return bool(one and other and _deciding(one) == _deciding(other))
+
+
+def fingerprint(definition: Mapping[str, Any]) -> str:
+    """Equal for definitions that say the same, and free of their text."""
+    return id_of(_deciding(definition))
 
 
 def _deciding(definition: Mapping[str, Any]) -> dict[str, Any]:
