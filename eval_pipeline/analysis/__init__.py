@@ -7,6 +7,7 @@ from eval_pipeline.analysis.aggregates import AGGREGATES, MONOTONE, Aggregate, b
 from eval_pipeline.analysis.conditions import Condition
 from eval_pipeline.analysis.counts import COUNTS, UNBOUNDED, describe_counts
 from eval_pipeline.analysis.gates import Gate, Regression, Threshold, name_gates
+from eval_pipeline.analysis.pass_rates import PassRate
 
 __all__ = [
     "AGGREGATES",
@@ -16,6 +17,7 @@ __all__ = [
     "Aggregate",
     "Condition",
     "Gate",
+    "PassRate",
     "Regression",
     "Threshold",
     "by_name",

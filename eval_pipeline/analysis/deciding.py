@@ -8,6 +8,8 @@ from eval_pipeline.analysis.conditions import Condition
 from eval_pipeline.analysis.counts import COUNTS, describe_counts
 from eval_pipeline.analysis.gates import Gate, Threshold
 from eval_pipeline.analysis.intervals import mean_interval
+from eval_pipeline.analysis.pass_rates import PassRate
+from eval_pipeline.analysis.repeats import Repeats
 from eval_pipeline.analysis.tally import Tally
 from eval_pipeline.records import State, Verdict
 
@@ -23,12 +25,25 @@ def decide_threshold(
     found = describe_value(value, gate.condition, tally)
     if thin := too_few_rows(gate, tally, found, of_counts=aggregation in COUNTS):
         return thin
-    if gate.confidence:
-        low, high = _interval_bounds(tally, gate.confidence)
-        told = f"{found}, with an interval of {low:.4g} to {high:.4g}"
-        return Decision(verdict_on(gate.condition, low, high), told)
-    if (bounds := _bounds(tally, aggregation, value)) is None:
+    if rate := PassRate.parse(aggregation):
+        repeats = Repeats.of(tally)
+        if repeats is None or repeats.most < rate.k:
+            return Decision(
+                Verdict.INCONCLUSIVE,
+                f"{found}. It needs `repeats` of {max(rate.k, 2)} or more, "
+                "and values that are yes or no, are 0 or 1, or have a `pass_if`",
+            )
+        bounds = _rate_bounds(repeats, rate, gate.confidence)
+    elif gate.confidence:
+        bounds = _interval_bounds(tally, gate.confidence)
+    elif known_bounds := _bounds(tally, aggregation, value):
+        bounds = known_bounds
+    else:
         return Decision(Verdict.INCONCLUSIVE, f"{found} is not known for every row")
+    if gate.confidence:
+        told = f"{found}, with an interval of {bounds[0]:.4g} to {bounds[1]:.4g}"
+        told += " that allows for the unknown rows" * bool(tally.unknown)
+        return Decision(verdict_on(gate.condition, *bounds), told)
     if (verdict := verdict_on(gate.condition, *bounds)) is Verdict.INCONCLUSIVE:
         found += (
             f"; the unknown rows could make it anything from {bounds[0]:.4g} to {bounds[1]:.4g}"
@@ -78,6 +93,16 @@ def _bounds(tally: Tally, aggregation: str, value: float | None) -> tuple[float,
         return None
     aggregate = AGGREGATES[aggregation]
     low, high = (aggregate(tally.with_unknowns_at(end).tolist()) for end in tally.scale)
+    return low, high
+
+
+def _rate_bounds(repeats: Repeats, rate: PassRate, confidence: float | None) -> tuple[float, float]:
+    low, high = (
+        mean_interval(rates, repeats.clusters, (0, 1), confidence)[side]
+        if confidence
+        else float(rates.mean())
+        for side, rates in enumerate(repeats.extremes(rate))
+    )
     return low, high
 
 

@@ -36,18 +36,20 @@ class Tally:
     repeats: NDArray[np.int32]
     ids: NDArray[Any] | None = None
     """The items' ids, if they were asked for."""
+    rows: NDArray[np.uint64] | None = None
+    """Equal for the repeats of one row. None if there are no repeats."""
     scale: tuple[float, float] = UNBOUNDED
     higher_is_better: bool = True
     is_binary: bool = False
     """Is each score a yes or a no, or a label that passes or fails?"""
 
-    def only(self, chosen: Mask) -> Self:
+    def only(self, chosen: Mask | NDArray[np.intp]) -> Self:
         values = {f.name: getattr(self, f.name) for f in fields(self)}
         cut: dict[str, Any] = {n: v[chosen] for n, v in values.items() if isinstance(v, np.ndarray)}
         return replace(self, **cut)
 
     def are(self, *states: State) -> Mask:
-        return np.isin(self.states, [_STATES.index(state) for state in states])
+        return np.array([state in states for state in _STATES])[self.states]
 
     @cached_property
     def counts(self) -> Counter[State]:

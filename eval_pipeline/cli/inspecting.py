@@ -18,6 +18,7 @@ from eval_pipeline.reports import (
     open_console,
     print_failing_rows,
     print_runs,
+    print_slices,
     print_summary,
     print_table,
 )
@@ -49,20 +50,25 @@ def runs(
 def show(
     run: Annotated[str, typer.Argument(help="A run's id, or a part that only it has.")] = "latest",
     limit: Annotated[int, typer.Option(min=1, help="How many failing rows.")] = 10,
+    slices: Annotated[int, typer.Option(min=1, help="How many slices of each metric.")] = 3,
     whole: Annotated[bool, typer.Option("--whole", help="Uncut texts, and stacks.")] = False,
     store: StoreOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Show a run's verdict, and its failing rows with their rationales."""
+    """Show a run's verdict, its worst slices by tag, and its failing rows with their rationales."""
     opened = existing_store(store)
     result = Result(opened, *opened.find(run))
     if json:
-        print_json(
-            as_json(result) | {"failing_rows": [r._asdict() for r in result.failing_rows(limit)]}
-        )
+        details = {
+            "slices": result.slices(),
+            "flaky_rows": [row._asdict() for row in result.flaky_rows()],
+            "failing_rows": [row._asdict() for row in result.failing_rows(limit)],
+        }
+        print_json(as_json(result) | details)
         return
     console = open_console()
     print_summary(console, result)
+    print_slices(console, result, slices)
     print_failing_rows(console, result, limit, whole=whole)
 
 

@@ -26,7 +26,9 @@ class RowsAsGiven(Dataset):
         super().__init__(data, columns, app_parameters=frozenset())
 
     def read(self, row: Any, origin: str) -> Item:
-        return read_item(row, origin, self._reader)
+        item = read_item(row, origin, self._reader)
+        item.cluster = item.id  # Kept as given, to tell whether the id had to be numbered.
+        return item
 
 
 class Intake:

@@ -1,6 +1,7 @@
 """Gives each item an id that stays the same when the app changes, so that runs pair up."""
 
 import hashlib
+import re
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
@@ -8,6 +9,9 @@ from typing import Any
 from eval_pipeline.records import Item
 from eval_pipeline.records.messages import SYSTEM_ROLES, chat_in, user_turn
 from eval_pipeline.records.values import to_json
+
+# How a managed dataset, or its export, spells the id of a duplicate.
+_DUPLICATE = re.compile(r"([0-9a-f]{16})#[0-9]+")
 
 
 class Identities:
@@ -20,7 +24,7 @@ class Identities:
         for item in group:
             base = item.id or _content_id(item, earlier, bool(item.session_id))
             item.id = self._numbered(base, item.repeat)
-            item.cluster = item.cluster or item.session_id or base
+            item.cluster = item.cluster or item.session_id or _original(base)
             if item.session_id:
                 earlier += user_turn(item.inputs)
 
@@ -29,12 +33,16 @@ class Identities:
         base = row_id or _content_id(turns[-1], [], in_session=True)
         name = self._numbered(f"\0{base}", turns[0].repeat).removeprefix("\0")
         for item in turns:
-            item.session_id, item.cluster = name, base
+            item.session_id, item.cluster = name, _original(base)
 
     def _numbered(self, base: str, repeat: int) -> str:
         key = f"{base}\0{repeat}" if repeat else base
         count = self._seen[key] = self._seen.get(key, 0) + 1
         return base if count == 1 else self._numbered(f"{base}#{count}", repeat)
+
+
+def _original(row_id: str) -> str:
+    return match[1] if "#" in row_id and (match := _DUPLICATE.fullmatch(row_id)) else row_id
 
 
 def _content_id(item: Item, earlier: list[Any], in_session: bool) -> str:

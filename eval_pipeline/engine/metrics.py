@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 
-from eval_pipeline.analysis import AGGREGATES, COUNTS, UNBOUNDED, by_name
-from eval_pipeline.analysis.intervals import mean_interval
+from eval_pipeline.analysis import AGGREGATES, COUNTS, UNBOUNDED, PassRate, by_name
+from eval_pipeline.analysis.intervals import interval_of, mean_interval, standard_error
+from eval_pipeline.analysis.repeats import Repeats
 from eval_pipeline.analysis.tally import Tally
 from eval_pipeline.engine.metric_names import metric_names
 from eval_pipeline.engine.work import Work
 from eval_pipeline.records import MetricSummary, Stage
 from eval_pipeline.scorers import Scorer
-from eval_pipeline.store import read_feedback_names, read_tally, write_metrics
+from eval_pipeline.store import read_feedback_names, read_tallies, read_tally, write_metrics
 
 
 def summarise_scores(work: Work) -> dict[str, Tally]:
@@ -18,11 +19,14 @@ def summarise_scores(work: Work) -> dict[str, Tally]:
     scorers = {
         s.name: s for s in work.scorers if s.name in run.scorers or Stage.METRICS in run.stages
     }
-    keys = [(s.name, name) for s in scorers.values() for name in _names_of(s, seen)]
+    names = {scorer.name: _names_of(scorer, seen) for scorer in scorers.values()}
+    metrics = metric_names([(giver, name) for giver, own in names.items() for name in own])
     tallies = {}
-    for (scorer, name), metric in metric_names(keys).items():
-        tallies[metric] = tally_of(work, scorers[scorer], name)
-        run.summaries.append(_summary(work, metric, scorers[scorer], name, tallies[metric]))
+    for giver, own in names.items():
+        for name, read in zip(own, read_tallies(work.writer.journal, giver, own), strict=True):
+            metric, scorer = metrics[giver, name], scorers[giver]
+            tallies[metric] = _scaled(read, scorer.part(name))
+            run.summaries.append(_summary(work, metric, scorer, name, tallies[metric]))
     return tallies
 
 
@@ -35,7 +39,10 @@ def store_metrics(work: Work) -> None:
 
 
 def tally_of(work: Work, scorer: Scorer, name: str, *, ids: bool = False) -> Tally:
-    tally, part = read_tally(work.writer.journal, scorer.name, name, ids=ids), scorer.part(name)
+    return _scaled(read_tally(work.writer.journal, scorer.name, name, ids=ids), scorer.part(name))
+
+
+def _scaled(tally: Tally, part: Scorer) -> Tally:
     scale = part.bounds or ((0, 1) if tally.is_binary else UNBOUNDED)
     is_binary = tally.is_binary or part.is_binary
     return replace(tally, scale=scale, higher_is_better=part.higher_is_better, is_binary=is_binary)
@@ -44,6 +51,9 @@ def tally_of(work: Work, scorer: Scorer, name: str, *, ids: bool = False) -> Tal
 def value_of(work: Work, scorer: Scorer, tally: Tally, aggregation: str) -> float | None:
     if aggregation in COUNTS:
         return tally.counts[COUNTS[aggregation]]
+    if rate := PassRate.parse(aggregation):
+        rates = repeats.known(rate)[0] if (repeats := Repeats.of(tally)) else None
+        return float(rates.mean()) if rates is not None and len(rates) else None
     try:
         return tally.aggregate((AGGREGATES | by_name(scorer.aggregations))[aggregation])
     except Exception as error:
@@ -60,7 +70,9 @@ def _names_of(scorer: Scorer, seen: list[tuple[str, str]]) -> list[str]:
 
 def _summary(work: Work, metric: str, scorer: Scorer, name: str, tally: Tally) -> MetricSummary:
     gated = [t.aggregation for t in work.targets.values() if (t.scorer, t.name) == (scorer, name)]
-    wanted = [each for each in (*by_name(scorer.aggregations), *gated) if each not in COUNTS]
+    rates = [rate for each in gated if (rate := PassRate.parse(each))]
+    plain = [each for each in gated if each not in COUNTS and not PassRate.parse(each)]
+    wanted = [*by_name(scorer.aggregations), *plain]
     values = {each: value_of(work, scorer, tally, each) for each in dict.fromkeys(wanted)}
     summary = MetricSummary(
         metric,
@@ -75,6 +87,19 @@ def _summary(work: Work, metric: str, scorer: Scorer, name: str, tally: Tally) -
         is_binary=tally.is_binary,
     )
     if "mean" in summary.aggregates:
-        known = tally.only(tally.known)
-        summary.intervals["mean"] = tuple(mean_interval(known.numbers, known.clusters, tally.scale))
+        known = tally.known
+        summary.standard_error = standard_error(tally.numbers[known], tally.clusters[known])
+        if interval := interval_of(tally):
+            summary.intervals["mean"] = tuple(interval)
+    if repeats := Repeats.of(tally):
+        _add_repeats(summary, repeats, rates)
     return summary
+
+
+def _add_repeats(summary: MetricSummary, repeats: Repeats, gated: list[PassRate]) -> None:
+    summary.flaky = int(repeats.flaky.sum())
+    for rate in dict.fromkeys([*repeats.usual_rates(), *gated]):
+        rates, clusters = repeats.known(rate)
+        if len(rates):
+            summary.aggregates[str(rate)] = float(rates.mean())
+            summary.intervals[str(rate)] = tuple(mean_interval(rates, clusters, (0, 1)))

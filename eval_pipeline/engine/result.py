@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from eval_pipeline import store as stored
 from eval_pipeline.engine.metric_names import metric_names
-from eval_pipeline.records import MetricSummary, Run, SetupError, State, Trace, Verdict
+from eval_pipeline.records import MetricSummary, Run, SetupError, Trace, Verdict
 from eval_pipeline.records.problems import suggest
 from eval_pipeline.store import FailingRow, Journal, Store
 from eval_pipeline.store.items import read_scorer_traces
@@ -17,6 +17,8 @@ from eval_pipeline.store.items import read_scorer_traces
 if TYPE_CHECKING:
     import pandas as pd
 
+    from eval_pipeline.analysis.repeats import FlakyRow
+    from eval_pipeline.analysis.slices import Slice
     from eval_pipeline.analysis.tally import Tally
 
 _ITEM_COLUMNS = (
@@ -30,7 +32,6 @@ _ITEM_COLUMNS = (
     "trace_id",
 )
 _SCORE_COLUMNS = ("value", "state", "rationale", "error_code", "error_message")
-_STATE = _SCORE_COLUMNS.index("state")
 
 
 class Result:
@@ -74,8 +75,34 @@ class Result:
 
     @property
     def intervals(self) -> dict[str, tuple[float, ...]]:
-        """Each mean's, at 95%, under its name in `metrics`."""
+        """Of each mean, pass@k and pass^k, at 95%, under its name in `metrics`."""
         return {f"{s.name}/{n}": i for s in self.run.summaries for n, i in s.intervals.items()}
+
+    @property
+    def standard_errors(self) -> dict[str, float]:
+        """Of each mean, over clusters."""
+        errors = {f"{s.name}/mean": s.standard_error for s in self.run.summaries}
+        return {name: error for name, error in errors.items() if error is not None}
+
+    def flaky_rows(self, metric: str | None = None) -> list["FlakyRow"]:
+        """The rows that passed in some repeats and not in others: of one metric, or of each."""
+        if not (names := [summary.name for summary in self._summaries(metric) if summary.flaky]):
+            return []
+        from eval_pipeline.analysis.repeats import flaky_rows
+
+        return [row for name in names for row in flaky_rows(name, self.tally(name))]
+
+    def slices(self, metric: str | None = None) -> list["Slice"]:
+        """The mean for each value of each tag: of one metric, or of each. The worst come first."""
+        from eval_pipeline.analysis.slices import worst_first
+
+        names = [summary.name for summary in self._summaries(metric)]
+        if not (tagged := stored.read_tagged(self.journal)):
+            return []
+        return [each for name in names for each in worst_first(name, self.tally(name), tagged)]
+
+    def _summaries(self, metric: str | None) -> list[MetricSummary]:
+        return self.run.summaries if metric is None else [self.summary(metric)]
 
     def summary(self, metric: str) -> MetricSummary:
         """Of `correctness` or `correctness/mean`, say."""
@@ -127,30 +154,15 @@ class Result:
         )
 
     def _score_columns(self, index_of: dict[int, int]) -> dict[str, list[Any]]:
-        rows = stored.read_row_scores(self.journal)
-        known = dict.fromkeys(
-            [
-                *((s.scorer, s.name) for s in self.run.summaries if s.scorer == s.name),
-                *sorted({row[:2] for row in rows}),
-            ]
-        )
-        names = metric_names(known)
-        columns: dict[str, list[Any]] = {
-            f"{name}/{part}": [None] * len(index_of)
-            for name in names.values()
-            for part in _SCORE_COLUMNS
-        }
-        parts = {
-            key: [columns[f"{n}/{part}"] for part in _SCORE_COLUMNS] for key, n in names.items()
-        }
-        for scorer, name, position, *cells in rows:
-            _fill(parts[scorer, name], index_of[position], cells)
-        # An error or a skip under a scorer's own name holds for each metric that the row lacks.
-        for scorer, name, position, *cells in rows:
-            if name == scorer and cells[_STATE] != State.SCORED:
-                for key, other in parts.items():
-                    if key[0] == scorer and other[_STATE][index_of[position]] is None:
-                        _fill(other, index_of[position], cells)
+        own = [(s.scorer, s.name) for s in self.run.summaries if s.scorer == s.name]
+        known = dict.fromkeys([*own, *stored.read_score_names(self.journal)])
+        columns: dict[str, list[Any]] = {}
+        for key, name in metric_names(known).items():
+            parts: list[list[Any]] = [[None] * len(index_of) for _ in _SCORE_COLUMNS]
+            for position, *cells in stored.read_row_scores(self.journal, *key):
+                for part, cell in zip(parts, cells, strict=True):
+                    part[index_of[position]] = cell
+            columns |= {f"{name}/{n}": part for n, part in zip(_SCORE_COLUMNS, parts, strict=True)}
         return columns
 
     def __repr__(self) -> str:
@@ -158,11 +170,6 @@ class Result:
             name: value for name, value in self.metrics.items() if not name.endswith("_count")
         }
         return f"Result(run_id={self.run_id!r}, verdict={self.verdict!r}, metrics={values})"
-
-
-def _fill(columns: list[list[Any]], index: int, cells: list[Any]) -> None:
-    for column, cell in zip(columns, cells, strict=True):
-        column[index] = cell
 
 
 def _dtype(values: list[Any]) -> type | None:

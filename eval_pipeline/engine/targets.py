@@ -10,6 +10,7 @@ from eval_pipeline.analysis import (
     UNBOUNDED,
     Condition,
     Gate,
+    PassRate,
     Regression,
     Threshold,
     by_name,
@@ -33,6 +34,9 @@ def aim(gate: Gate, scorers: Sequence[Scorer]) -> Target:
     """Raises SetupError for a gate that could never be decided, or that a crash would help."""
     target = _find(gate, scorers)
     scorer = target.scorer.part(target.name)
+    if PassRate.parse(target.aggregation):
+        _check_pass_rate(gate, scorer)
+        return target
     if (gate.confidence or isinstance(gate, Regression)) and target.aggregation != "mean":
         raise SetupError(f"`confidence` and `max_drop` are for a mean. Write `{target.name}/mean`.")
     if target.aggregation in COUNTS:
@@ -45,6 +49,18 @@ def aim(gate: Gate, scorers: Sequence[Scorer]) -> Target:
             "Say which labels pass, with `pass_if`."
         )
     return target
+
+
+def _check_pass_rate(gate: Gate, scorer: Scorer) -> None:
+    if not isinstance(gate, Threshold) or gate.corrected_by:
+        raise SetupError(f"`max_drop` and `corrected_by` are for a mean, not `{gate.subject}`.")
+    operator, threshold = gate.condition
+    if not (operator.startswith(">") and 0 <= threshold <= 1):
+        raise SetupError(
+            f"it is a share of rows that pass. Write it as in `{gate.subject} >= 0.9`."
+        )
+    if _gives_only_words(scorer) or not (scorer.pass_if or scorer.bounds in (None, (0, 1))):
+        raise SetupError(f"Say which values of `{scorer.name}` pass, with `pass_if`.")
 
 
 def _check_condition(condition: Condition, scorer: Scorer, aggregation: str) -> None:
@@ -75,7 +91,7 @@ def _find(gate: Gate, scorers: Sequence[Scorer]) -> Target:
             for scorer in scorers
             for metric, how in ((name, aggregation), (gate.subject, "mean"))
             for feedback in dict.fromkeys([metric, metric.removeprefix(f"{scorer.name}/")])
-            if how in _aggregations(scorer) and reports(scorer, feedback)
+            if (how in _aggregations(scorer) or PassRate.parse(how)) and reports(scorer, feedback)
         ]
         rivals = {target.scorer.name: f"{target.scorer.name}/{target.name}" for target in found}
         if len(rivals) > 1:

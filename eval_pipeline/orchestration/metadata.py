@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import groupby, islice
 from typing import Any
 
 import dagster as dg
 
-from eval_pipeline.analysis import COUNTS
+from eval_pipeline.analysis import COUNTS, describe_counts
 from eval_pipeline.engine import Result
 from eval_pipeline.records import MetricSummary, Stage, State
 from eval_pipeline.records.values import shorten
 from eval_pipeline.reports import phrases
 
 _FAILING_ROWS = 10
+_SLICES = 3
 
 
 def describe(stage: Stage, result: Result) -> dict[str, Any]:
@@ -40,6 +42,7 @@ def describe(stage: Stage, result: Result) -> dict[str, Any]:
             }
         case Stage.METRICS:
             own = _verdict(result) | _scores(result, run.summaries) | _cost(result)
+            own["worst_slices"] = _table(_worst_slices(result))
         case _:
             own = _scores(result, [summary for summary in run.summaries if summary.stage is stage])
             if Stage.METRICS not in run.stages:
@@ -86,8 +89,34 @@ def _scores(result: Result, summaries: Sequence[MetricSummary]) -> dict[str, Any
         }
         for row in result.failing_rows(_FAILING_ROWS, [summary.scorer for summary in summaries])
     ]
-    tables = {"first_failing_rows": _table(failing), "rows_by_state": _table(by_state)}
+    intervals = [
+        {"metric": f"{s.name}/{n}", "value": phrases.number(s.aggregates[n])}
+        | {"interval": phrases.interval(ends), "scale": phrases.scale(s) if n == "mean" else ""}
+        for s in summaries
+        for n, ends in s.intervals.items()
+    ]
+    flaky = [row._asdict() for s in summaries for row in result.flaky_rows(s.name)[:_FAILING_ROWS]]
+    tables = {
+        "intervals": _table(intervals),
+        "first_failing_rows": _table(failing),
+        "first_flaky_rows": _table(flaky),
+        "rows_by_state": _table(by_state),
+    }
     return metrics | tables | {state.value: counts[state] for state in COUNTS.values()}
+
+
+def _worst_slices(result: Result) -> list[dict[str, Any]]:
+    return [
+        {
+            "metric": metric,
+            "slice": shorten(f"{each.tag}: {each.value}"),
+            "mean": "-" if each.mean is None else phrases.number(each.mean),
+            "interval": phrases.interval(each.interval),
+            "rows": describe_counts(each.counts),
+        }
+        for metric, slices in groupby(result.slices(), key=lambda each: each.metric)
+        for each in islice(slices, _SLICES)
+    ]
 
 
 def _table(rows: list[dict[str, Any]]) -> dg.MetadataValue[Any] | None:

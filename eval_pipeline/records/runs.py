@@ -62,6 +62,10 @@ class MetricSummary:
     is_binary: bool = False
     intervals: dict[str, tuple[float, ...]] = field(default_factory=dict)
     """Of the aggregates that have one, at 95%."""
+    standard_error: float | None = None
+    """Of the mean, over clusters."""
+    flaky: int = 0
+    """Rows that passed in some repeats and not in others."""
 
 
 def new_run_id() -> str:
@@ -89,6 +93,8 @@ class Run:
     row_limit: int | None = None
     repeats: int = 1
     fresh: bool = False
+    seed: int | None = None
+    """Of its random order, if it was to stop early."""
 
     dataset: str | None = None
     """The managed dataset and its version, as in `regressions@3`, if the data was one."""

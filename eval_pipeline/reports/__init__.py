@@ -6,6 +6,7 @@ from eval_pipeline.reports.terminal import (
     plain,
     print_failing_rows,
     print_runs,
+    print_slices,
     print_summary,
     print_table,
 )
@@ -16,6 +17,7 @@ __all__ = [
     "plain",
     "print_failing_rows",
     "print_runs",
+    "print_slices",
     "print_summary",
     "print_table",
     "showing_progress",

@@ -1,8 +1,11 @@
 """A run's figures in words, the same wherever they are shown."""
 
+import math
 import os
+from collections.abc import Sequence
 from typing import Any
 
+from eval_pipeline.analysis import PassRate
 from eval_pipeline.records import MetricSummary, Run, Secrets, SetupError, State, Usage
 from eval_pipeline.records.secrets import mask_credentials
 from eval_pipeline.records.values import shorten, to_text
@@ -32,8 +35,28 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
-def aggregates(summary: MetricSummary) -> str:
-    return ", ".join(f"{name} {number(value)}" for name, value in summary.aggregates.items()) or "-"
+def interval(ends: Sequence[float] | None) -> str:
+    """To two digits of its width."""
+    if ends is None:
+        return "too few rows"
+    decimals = max(0, 1 - math.floor(math.log10((ends[1] - ends[0]) or 1)))
+    return " to ".join(f"{end:z,.{decimals}f}" for end in ends)
+
+
+def headline_aggregates(summary: MetricSummary) -> list[str]:
+    """Of pass@k and pass^k, only those of the largest k."""
+    rates = {name: PassRate.parse(name) for name in summary.aggregates}
+    largest = max((rate.k for rate in rates.values() if rate), default=0)
+    return [name for name, rate in rates.items() if not rate or rate.k == largest]
+
+
+def scale(summary: MetricSummary) -> str:
+    """Nothing for 0 to 1 where higher is better, nor for a metric with no number."""
+    low, high = (end if end is None else number(end) for end in summary.scale)
+    span = f"{low} to {high}" if low and high else f"from {low}" if low else f"up to {high}"
+    parts = [span if low or high else "no scale"] * (summary.scale != (0, 1))
+    parts += ["lower is better"] * (not summary.higher_is_better)
+    return ", ".join(parts) if summary.aggregates else ""
 
 
 def scorer_failures(summary: MetricSummary) -> str | None:

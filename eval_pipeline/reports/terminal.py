@@ -13,7 +13,7 @@ from rich.text import Text
 
 from eval_pipeline.analysis import describe_counts
 from eval_pipeline.engine import Result
-from eval_pipeline.records import Run, State, Status, Verdict
+from eval_pipeline.records import MetricSummary, Run, State, Status, Verdict
 from eval_pipeline.records.images import labelled
 from eval_pipeline.records.values import shorten, to_text
 from eval_pipeline.reports import phrases
@@ -23,6 +23,7 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _PIPED_WIDTH = 160
 _WIDTH_FOR_MEANS = 100
 _LEAST_COLUMN_WIDTH = 10
+_FLAKY_ROWS_NAMED = 5
 
 
 def open_console(*, stderr: bool = False) -> Console:
@@ -52,6 +53,8 @@ def print_summary(console: Console, result: Result) -> None:
     for summary in run.summaries:
         if failures := phrases.scorer_failures(summary):
             console.print(plain(f"{failures}.", "yellow"))
+        if summary.flaky:
+            _print_prose(console, _flaky(result, summary), "yellow")
     if run.app_failure_count:
         console.print(
             f"The app failed on {phrases.counted(run.app_failure_count, 'row')}.", style="red"
@@ -73,6 +76,26 @@ def print_summary(console: Console, result: Result) -> None:
     _print_prose(console, "\n".join(lines), "dim")
 
 
+def print_slices(console: Console, result: Result, limit: int) -> None:
+    """The worst of each metric. A tag that every row shares says nothing new."""
+    table, is_cut = _table("metric", "worst slices", "mean", "95% interval", "rows"), False
+    for metric, group in groupby(result.slices(), key=lambda each: each.metric):
+        slices = [each for each in group if each.counts != result.summary(metric).counts]
+        is_cut |= len(slices) > limit
+        for place, each in enumerate(slices[:limit]):
+            table.add_row(
+                plain("" if place else metric),
+                plain(shorten(f"{each.tag}: {each.value}", 60)),
+                "-" if each.mean is None else phrases.number(each.mean),
+                phrases.interval(each.interval),
+                describe_counts(each.counts),
+            )
+    if table.row_count:
+        console.print(Padding(table, (1, 0, 0, 0), expand=False))
+    if is_cut:
+        console.print("To see more slices, raise --slices.", style="dim")
+
+
 def print_failing_rows(console: Console, result: Result, limit: int, *, whole: bool) -> None:
     def brief(value: Any) -> Text:
         return plain(value if whole else shorten(value, 300))
@@ -84,7 +107,7 @@ def print_failing_rows(console: Console, result: Result, limit: int, *, whole: b
             return
         faults = list(group)
         first, details = faults[0], _labelled()
-        repeat = f", repeat {first.repeat}" if result.run.repeats > 1 else ""
+        repeat = f", repeat {first.repeat}" if first.repeat or result.run.repeats > 1 else ""
         console.print(
             Text.assemble(
                 "\n", plain(first.item_id, "bold"), plain(f"  {first.origin}{repeat}", "dim")
@@ -170,16 +193,37 @@ def _badge(run: Run) -> Text:
 
 
 def _metrics_table(run: Run) -> Table:
-    table = _table("metric", "value", "not passing", "rows")
-    table.columns[2].justify = "right"
+    table = _table("metric", "value", "95% interval", "failing", "rows")
+    table.columns[1].no_wrap = table.columns[2].no_wrap = True
+    table.columns[0].min_width = min(max(len(summary.name) for summary in run.summaries), 24)
+    table.columns[3].justify = "right"
     for summary in run.summaries:
+        names, scale = phrases.headline_aggregates(summary), phrases.scale(summary)
+        values = [f"{name} {phrases.number(summary.aggregates[name])}" for name in names]
+        intervals = [
+            phrases.interval(summary.intervals.get(name))
+            if name == "mean" or name in summary.intervals
+            else ""
+            for name in names
+        ]
         table.add_row(
-            plain(summary.name),
-            plain(phrases.aggregates(summary)),
+            Text.assemble(plain(summary.name), (f"\n({scale})" if scale else "", "dim")),
+            plain("\n".join(values) or "-"),
+            "\n".join(intervals),
             Text(f"{summary.failing:,}", "red" if summary.failing else "dim"),
             describe_counts(summary.counts),
         )
     return table
+
+
+def _flaky(result: Result, summary: MetricSummary) -> str:
+    named = [
+        f"{shorten(row.item_id, 40)} (passed {row.passes} of {row.passes + row.failures})"
+        for row in result.flaky_rows(summary.name)[:_FLAKY_ROWS_NAMED]
+    ]
+    more = f" and {summary.flaky - len(named):,} more" * (summary.flaky > len(named))
+    count = phrases.counted(summary.flaky, "flaky row")
+    return f"{summary.name}: {count}: {', '.join(named)}{more}."
 
 
 def _labelled() -> Table:

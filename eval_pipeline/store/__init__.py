@@ -24,9 +24,16 @@ from eval_pipeline.store.scores import (
     read_failing_rows,
     read_metrics,
     read_row_scores,
+    read_score_names,
 )
 from eval_pipeline.store.store import DEFAULT_FOLDER, STORE_VARIABLE, Store
-from eval_pipeline.store.tallies import in_slice, read_feedback_names, read_tally
+from eval_pipeline.store.tallies import (
+    in_slice,
+    read_feedback_names,
+    read_tagged,
+    read_tallies,
+    read_tally,
+)
 from eval_pipeline.store.writer import Writer
 
 __all__ = [
@@ -56,7 +63,10 @@ __all__ = [
     "read_groups",
     "read_metrics",
     "read_row_scores",
+    "read_score_names",
     "read_sized_groups",
+    "read_tagged",
+    "read_tallies",
     "read_tally",
     "read_traces",
     "write_item",

@@ -10,6 +10,15 @@ from eval_pipeline.store.journal import Journal
 
 RANK = f"list_position({[state.value for state in State]}, state)"
 
+# One metric's Feedback. An error or a skip under the scorer's own name holds for each metric that
+# the row lacks.
+OF_METRIC = """(
+    WITH own AS NOT MATERIALIZED (FROM {feedback} WHERE scorer = $scorer AND name = $name)
+    FROM own UNION ALL
+    FROM {feedback} WHERE scorer = $scorer AND name = $scorer AND $name != $scorer
+        AND state != 'scored' AND position NOT IN (SELECT position FROM own)
+)"""
+
 
 class FailingRow(NamedTuple):
     position: int
@@ -46,7 +55,7 @@ def read_failing_rows(
                 SELECT position, 'app' AS scorer, 'app' AS name, 'app_failed' AS state,
                     error_message, stack_trace
                 FROM {{traces}} WHERE error_code IS NOT NULL AND position NOT IN (
-                    SELECT position FROM {{feedback}} WHERE state = 'app_failed'
+                    SELECT position FROM {{feedback}} WHERE state IN ('app_failed', 'not_sampled')
                 )
             )
             WHERE (NOT passed OR state NOT IN ('scored', 'skipped', 'not_sampled'))
@@ -75,18 +84,23 @@ def read_failing_rows(
     ]
 
 
-def read_row_scores(journal: Journal) -> list[tuple[Any, ...]]:
-    """Scorer, name, position, value, state, rationale, error code and message: one a row."""
+def read_score_names(journal: Journal) -> list[tuple[str, str]]:
+    """Each scorer with every name under which it has a value, an error or a skip."""
+    return journal.query("SELECT DISTINCT scorer, name FROM {feedback} ORDER BY ALL")
+
+
+def read_row_scores(journal: Journal, scorer: str, name: str) -> list[tuple[Any, ...]]:
+    """Position, value, state, rationale, error code and message: one a row."""
     rows = journal.query(
         f"""
-        SELECT scorer, name, position,
-            CASE WHEN count(*) = 1 THEN first(value) ELSE to_json(avg(score)) END,
+        SELECT position, CASE WHEN count(*) = 1 THEN first(value) ELSE to_json(avg(score)) END,
             arg_max(state, {RANK}), string_agg(rationale, chr(10)),
             min(error_code), arg_min(error_message, error_code)
-        FROM {{feedback}} GROUP BY scorer, name, position
-        """
+        FROM {OF_METRIC} GROUP BY position
+        """,
+        {"scorer": scorer, "name": name},
     )
-    return [(*row[:3], _loaded(row[3]), *row[4:]) for row in rows]
+    return [(position, _loaded(value), *rest) for position, value, *rest in rows]
 
 
 def read_metrics(journal: Journal) -> dict[str, float]:
@@ -98,12 +112,12 @@ def has_tags(where: Where, parameters: dict[str, Any]) -> str:
     """SQL for a condition on `items`. It adds its own to the `parameters`."""
     conditions = ["true"]
     for n, (tag, choices) in enumerate(where.items()):
-        parameters |= {f"tag{n}": _pointer(tag), f"choices{n}": [c.lower() for c in choices]}
+        parameters |= {f"tag{n}": json_pointer(tag), f"choices{n}": [c.lower() for c in choices]}
         conditions.append(f"lower(coalesce(json_extract_string(tags, $tag{n}), '')) IN $choices{n}")
     return " AND ".join(conditions)
 
 
-def _pointer(tag: str) -> str:
+def json_pointer(tag: str) -> str:
     return "/" + tag.replace("~", "~0").replace("/", "~1")
 
 

@@ -1,30 +1,35 @@
-"""Reads one metric of a run, with one value for each row."""
+"""Reads a run's metrics, with one value for each row."""
 
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from eval_pipeline.records import State, Where
 from eval_pipeline.store.journal import Journal
-from eval_pipeline.store.scores import RANK, has_tags
+from eval_pipeline.store.scores import OF_METRIC, RANK, has_tags
 
 if TYPE_CHECKING:
     from eval_pipeline.analysis.tally import Mask, Tally
 
-_SCORED, _SKIPPED = (list(State).index(state) + 1 for state in (State.SCORED, State.SKIPPED))
+_VALUES_OF_A_TAG = 100
 
-# Feedback of one name is averaged within its row. An error or a skip under the scorer's own name
-# holds for each metric that the row lacks; and where the scorer gave only others, it skipped this.
-_ROWS = f"""
-SELECT position,
-    coalesce(
-        max(rank) FILTER (own), nullif(max(rank) FILTER (name = scorer), {_SCORED}), {_SKIPPED}
-    ) - 1 AS state,
-    CASE WHEN count(score) FILTER (own) = count(*) FILTER (own AND rank = {_SCORED})
-        THEN avg(score) FILTER (own) END AS score,
-    bool_and(passed) FILTER (own) AS passed, bool_or(in_scope) AS in_scope,
-    bool_and(json_type(value) IN ('BOOLEAN', 'VARCHAR')) FILTER (own AND score IS NOT NULL)
-        AS is_binary
-FROM (SELECT *, name = $name AS own, {RANK} AS rank FROM {{feedback}} WHERE scorer = $scorer)
-GROUP BY position
+# A session's repeats may be worded differently, so its turns are known by their place in it.
+_ROWS = """
+SELECT position AS positions, in_scope, hash(cluster) AS clusters, repeat AS repeats, %s
+    if(session_id IS NULL, hash(item_id), hash(session_id, turn)) AS rows
+FROM (
+    SELECT position, bool_or(in_scope) AS in_scope
+    FROM {feedback} WHERE scorer = $scorer GROUP BY position
+) JOIN {items} USING (position) ORDER BY position
+"""
+
+# Feedback of one name is averaged within its row.
+_SCORES = f"""
+SELECT position, max({RANK}) - 1 AS states,
+    coalesce(if(count(score) = count_if(state = 'scored'), avg(score), NULL), 'NaN') AS scores,
+    coalesce(bool_and(passed)::TINYINT, -1) AS passed,
+    count(score) > 0 AS has_number,
+    bool_and(score IS NULL OR json_type(value) IN ('BOOLEAN', 'VARCHAR')) AS is_binary
+FROM {OF_METRIC} GROUP BY position
 """
 
 
@@ -43,20 +48,51 @@ def read_feedback_names(journal: Journal) -> list[tuple[str, str]]:
 
 def read_tally(journal: Journal, scorer: str, name: str, *, ids: bool = False) -> "Tally":
     """Its scale and direction are for the caller to set."""
+    return next(read_tallies(journal, scorer, [name], ids=ids))
+
+
+def read_tallies(
+    journal: Journal, scorer: str, names: Iterable[str], *, ids: bool = False
+) -> Iterator["Tally"]:
+    """The metrics of one scorer, which share their rows. Where it gave only others, it skipped."""
+    import numpy as np
+
     from eval_pipeline.analysis.tally import Tally
 
+    shared = journal.columns(_ROWS % ("item_id AS ids," * ids), {"scorer": scorer})
+    if not shared["repeats"].any():
+        del shared["rows"]
+    count = len(shared["positions"])
+    for name in names:
+        given = journal.columns(_SCORES, {"scorer": scorer, "name": name})
+        places = np.searchsorted(shared["positions"], given["position"])
+        own: dict[str, Any] = {
+            "states": np.full(count, list(State).index(State.SKIPPED), np.int8),
+            "scores": np.full(count, np.nan),
+            "passed": np.full(count, -1, np.int8),
+        }
+        for column, values in own.items():
+            values[places] = given[column]
+        is_binary = bool(given["is_binary"].all() and given["has_number"].any())
+        yield Tally(**shared, **own, is_binary=is_binary)
+
+
+def read_tagged(journal: Journal) -> list[tuple[str, str, Any]]:
+    """Each tag's commonest values, in any letter case, with the positions of their rows."""
     columns = journal.columns(
         f"""
-        SELECT position AS positions, state::TINYINT AS states, coalesce(score, 'NaN') AS scores,
-            coalesce(passed::TINYINT, -1)::TINYINT AS passed, in_scope, hash(cluster) AS clusters,
-            repeat AS repeats, {"item_id AS ids," * ids} coalesce(is_binary, true) AS is_binary,
-            is_binary IS NOT NULL AS has_number
-        FROM ({_ROWS}) JOIN {{items}} USING (position) ORDER BY position
-        """,
-        {"scorer": scorer, "name": name},
+        SELECT tag, arg_min(value, position) AS spelling, list(position) AS positions
+        FROM (
+            SELECT position, unnest(map_keys(pairs)) AS tag, unnest(map_values(pairs)) AS value
+            FROM (SELECT position, tags::JSON::MAP(VARCHAR, VARCHAR) AS pairs FROM {{items}})
+        )
+        WHERE value != '' GROUP BY tag, lower(value)
+        QUALIFY row_number() OVER (PARTITION BY tag ORDER BY count(*) DESC, min(position))
+            <= {_VALUES_OF_A_TAG}
+        ORDER BY tag, spelling
+        """
     )
-    is_binary = bool(columns.pop("is_binary").all() & columns.pop("has_number").any())
-    return Tally(**columns, is_binary=is_binary)
+    return list(zip(*columns.values(), strict=True))
 
 
 def in_slice(journal: Journal, tally: "Tally", where: Where) -> "Mask":

@@ -39,15 +39,17 @@ def cells(text):
 
 def test_summary_has_one_line_for_each_metric_in_80_columns(evaluate, printed):
     rows = cells(printed(print_summary, evaluate(Suite.load(copy_of_example()))))
+    figures = ["mean 0.875", "0.58 to 0.98", "2", "16 scored, 1 skipped"]
 
-    assert ["retrieves_the_document", "mean 0.875", "2", "16 scored, 1 skipped"] in rows
+    assert ["retrieves_the_document", *figures] in rows
 
 
 def test_summary_accounts_for_every_row(evaluate, printed):
     result = evaluate(with_outputs(True, False, "raise", "skip"), [echo()])
-    text = printed(print_summary, result)
+    text = printed(print_summary, result, width=100)
+    figures = ["mean 0.5", "0.09 to 0.91", "1", "2 scored, 1 scorer failed, 1 skipped"]
 
-    assert ["echo", "mean 0.5", "1", "2 scored, 1 scorer failed, 1 skipped"] in cells(text)
+    assert ["echo", *figures] in cells(text)
     assert "echo: 1/4 failed" in text
 
 
