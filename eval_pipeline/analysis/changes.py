@@ -17,10 +17,6 @@ class Word(StrEnum):
     NO_CLEAR_CHANGE = "no clear change"
 
 
-def _ids() -> list[str]:
-    return field(default_factory=list, repr=False)
-
-
 @dataclass
 class Change:
     """The figures are over the rows that have a number in both runs. The lists hold item ids."""
@@ -41,11 +37,11 @@ class Change:
     word: Word = Word.NO_CLEAR_CHANGE
     could_be_overturned: bool = False
     """The known rows show a change, but the unknown ones could undo it."""
-    improved: list[str] = _ids()
-    regressed: list[str] = _ids()
-    unknown: list[str] = _ids()
-    not_sampled: list[str] = _ids()
-    skipped: list[str] = _ids()
+    improved: list[str] = field(default_factory=list, repr=False)
+    regressed: list[str] = field(default_factory=list, repr=False)
+    unknown: list[str] = field(default_factory=list, repr=False)
+    not_sampled: list[str] = field(default_factory=list, repr=False)
+    skipped: list[str] = field(default_factory=list, repr=False)
     """In one run only."""
 
 

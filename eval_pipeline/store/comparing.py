@@ -1,0 +1,40 @@
+"""What a comparison reads of a run, besides its scores."""
+
+from typing import Any
+
+from eval_pipeline.store.journal import Journal
+
+
+def read_spending(journal: Journal) -> dict[str, Any]:
+    """Columns, for the rows that the app answered. A cost is NaN if a call had no known price.
+
+    The app's is read from its spans, which recorded traces and rescored runs have too.
+    """
+    return journal.columns(
+        """
+        SELECT hash(item_id) AS id, duration_ms / 1000 AS seconds,
+            coalesce(app.cost, 0) AS app_cost, coalesce(judges.cost, 0) AS judge_cost
+        FROM {traces}
+        LEFT JOIN (
+            SELECT position, sum(coalesce(cost, 'NaN')) AS cost FROM {spans}
+            WHERE scorer IS NULL AND (cost > 0 OR input_tokens > 0 OR output_tokens > 0)
+            GROUP BY position
+        ) app USING (position)
+        LEFT JOIN (
+            SELECT position, sum(coalesce(cost + saved, 'NaN')) AS cost FROM {model_calls}
+            WHERE scorer IS NOT NULL AND reply IS NOT NULL
+            GROUP BY position
+        ) judges USING (position)
+        WHERE error_code IS NULL
+        """
+    )
+
+
+def read_unpaired(journal: Journal, other: Journal) -> list[str]:
+    """The ids that the other run lacks, in input order."""
+    theirs = other.source("items").replace("{", "{{").replace("}", "}}")
+    rows = journal.query(
+        f"SELECT item_id FROM {{items}} ANTI JOIN {theirs} USING (item_id) "
+        "GROUP BY item_id ORDER BY min(position)"
+    )
+    return [item_id for (item_id,) in rows]
