@@ -5,6 +5,8 @@ from typing import Any
 
 from eval_pipeline import store as stored
 from eval_pipeline.engine.options import Options
+from eval_pipeline.engine.stopping import seed_of
+from eval_pipeline.engine.suite import Suite
 from eval_pipeline.engine.work import Work, read_dataset
 from eval_pipeline.records import Problems, Run, SetupError, Stage, Status
 from eval_pipeline.scorers.definitions import says_the_same
@@ -13,7 +15,7 @@ from eval_pipeline.store import Journal, Store
 
 def derive(work: Work, definitions: Mapping[str, Any], options: Options, store: Store) -> None:
     run, writer = work.run, work.writer
-    parent, journal = _parent(store, run.suite, options.parent_run_id)
+    parent, journal = parent_of(store, work.suite, options.parent_run_id)
     run.parent_run_id, run.dataset_digest = parent.run_id, parent.dataset_digest
     run.repeats, run.model_id, run.dataset = parent.repeats, parent.model_id, parent.dataset
     stored.inherit_traces(writer, journal, run.row_limit and run.row_limit * run.repeats)
@@ -36,18 +38,33 @@ def derive(work: Work, definitions: Mapping[str, Any], options: Options, store: 
         run.scorers |= same
 
 
-def _parent(store: Store, suite: str, run_id: str | None) -> tuple[Run, Journal]:
+def parent_of(store: Store, suite: Suite, run_id: str | None) -> tuple[Run, Journal]:
     if run_id:
-        run, journal = store.find(run_id, suite)
-        if not _has_all_traces(run):
+        run, journal = store.find(run_id, suite.name)
+        if not _can_be_scored_again(run, suite):
             raise SetupError(f"Run {run.run_id} does not have all its traces. Resume it first.")
         return run, journal
-    for run, journal in store.runs(suite):
-        if Stage.TRACES in run.stages and not run.partial and _has_all_traces(run):
+    for run, journal in store.runs(suite.name):
+        if Stage.TRACES in run.stages and not run.partial and _can_be_scored_again(run, suite):
             return run, journal
     raise SetupError(
-        f"`{suite}` has no complete traces in {store.path} to score again. Run all of it first."
+        f"`{suite.name}` has no complete traces in {store.path} to score again. "
+        "Run all of it first."
     )
+
+
+def _can_be_scored_again(run: Run, suite: Suite) -> bool:
+    """Raises for a sample that does not fit. To pass over it would score an older app."""
+    if _has_all_traces(run):
+        return True
+    is_sample = run.seed is not None and run.status is Status.FINISHED
+    if is_sample and run.seed != seed_of(suite):
+        raise SetupError(
+            f"Run {run.run_id} stopped early, so it has traces for only {run.trace_count:,} of "
+            f"{run.item_count:,} rows. Score it again with `stop_early` and `seed` {run.seed}, "
+            "name another run, or run all of the suite."
+        )
+    return is_sample
 
 
 def _over_same_traces(store: Store, parent: Run) -> Iterator[tuple[Run, Journal]]:

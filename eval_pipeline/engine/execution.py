@@ -11,10 +11,13 @@ from eval_pipeline.engine.pipeline import Pipeline
 from eval_pipeline.engine.process import ready_for_load
 from eval_pipeline.engine.progress import OnProgress
 from eval_pipeline.engine.result import Result
+from eval_pipeline.engine.sampling import Sampling
+from eval_pipeline.engine.stopping import allow_for_stopping
 from eval_pipeline.engine.suite import Suite
 from eval_pipeline.engine.work import Work
 from eval_pipeline.records import ErrorCode, Stage, Status
 from eval_pipeline.store import Store, count_rows
+from eval_pipeline.store.sampling import read_not_run_codes
 from eval_pipeline.tracing import instrumented, set_hooks
 
 # No resume can make these good.
@@ -26,24 +29,34 @@ def execute(suite: Suite, options: Options, on_progress: OnProgress) -> Result:
     store = Store(suite.store)
     with open_run(suite, options, store) as work:
         run, writer = work.run, work.writer
-        pipeline = Pipeline(work)
+        work.clients.shared.budget.spend(options.spent)
+        # Without the metrics stage no gate is decided, so there is nothing to stop for.
+        may_stop = suite.stop_early and Stage.METRICS in run.stages
+        sampling = Sampling(work, suite.seed) if may_stop else None
+        pipeline = Pipeline(work, sampling)
         with _capturing(work), ready_for_load():
             pipeline.run(on_progress)
+        not_run = pipeline.not_run
+        if sampling and sampling.conclude():
+            in_sample = read_not_run_codes(writer.journal)
+            not_run = {code: why for code, why in not_run.items() if code in in_sample}
         writer.merge()
         count_rows(writer.journal, run)
 
         tallies = summarise_scores(work)
+        if sampling:
+            allow_for_stopping(work, tallies)
         if Stage.METRICS in run.stages:
             decide(work, tallies)
             store_metrics(work)
-            if pipeline.not_run:
-                run.reason = "\n".join([run.reason, *pipeline.not_run.values()])
+            if not_run:
+                run.reason = "\n".join([run.reason, *not_run.values()])
         else:
-            run.note(*pipeline.not_run.values())
+            run.note(*not_run.values())
         run.note(*work.clients.notes())
         if suite.max_cost is not None and run.usage.cost is None:
             run.note("Some calls' cost is unknown, so `max_cost` could hold only for the others.")
-        run.status = Status.STOPPED if pipeline.not_run.keys() - _FOR_GOOD else Status.FINISHED
+        run.status = Status.STOPPED if not_run.keys() - _FOR_GOOD else Status.FINISHED
         run.ended_at = datetime.now(UTC)
         writer.record(run)
     store.sync()

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from eval_pipeline import store as stored
 from eval_pipeline.engine import resuming
-from eval_pipeline.engine.correcting import problems_with_labels
+from eval_pipeline.engine.correcting import check_labels, problems_with_labels
 from eval_pipeline.engine.deriving import derive
 from eval_pipeline.engine.options import Options
 from eval_pipeline.engine.panels import with_weights_frozen
 from eval_pipeline.engine.preflight import Preflight
 from eval_pipeline.engine.regression import problems_with_baseline
-from eval_pipeline.engine.stopping import problems_with_stopping
+from eval_pipeline.engine.stopping import problems_with_stopping, seed_of
 from eval_pipeline.engine.suite import Suite
 from eval_pipeline.engine.work import Work, read_dataset
 from eval_pipeline.llm import Clients, ReplyCache, Shared, model_from_environment
@@ -66,6 +66,7 @@ def open_run(suite: Suite, options: Options, store: Store) -> Iterator[Work]:
         if earlier:
             run.scorers |= {name: definitions.get(name) for name in earlier.scorers}
             preflight.problems.add(*resuming.differences(earlier, run))
+        check_labels(work, preflight.problems)
         run.note(*preflight.conclude())
 
         if earlier:
@@ -94,6 +95,7 @@ def _describe(suite: Suite, options: Options, run_id: str, earlier: Run | None) 
         else:
             run.repeats, run.model_id = suite.repeats, suite.model_id
     run.stages = [stage for stage in Stage if stage in stages]
+    run.seed = seed_of(suite)
     run.dagster_run_id, run.fresh = options.dagster_run_id, run.fresh or options.fresh
     return run
 
@@ -128,7 +130,7 @@ def _read_data(work: Work, preflight: Preflight, store: Store, write: bool) -> N
 def _check_stored_items(work: Work, preflight: Preflight) -> None:
     spans = any(map(needs_spans, preflight.selected))
     for group in stored.read_groups(work.writer.journal, spans=spans):
-        preflight.check_rows([item for item, _ in group])
+        preflight.check_stored_rows([item for item, _ in group])
 
 
 def _git_commit(folder: Path) -> str | None:

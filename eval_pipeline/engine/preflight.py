@@ -46,7 +46,10 @@ class Preflight:
                 self._check_models(scorer)
         self._rows = self._sessionless_rows = self._set_aside = 0
 
-    def check_rows(self, group: Sequence[Item], may_set_aside: bool = False) -> None:
+    def check_rows(
+        self, group: Sequence[Item], may_set_aside: bool = False, untraced: bool = False
+    ) -> None:
+        predicted = untraced or self.app is not None
         self._rows += len(group)
         self._sessionless_rows += group[0].session_id is None
         for item in group:
@@ -54,7 +57,7 @@ class Preflight:
             if self.app and isinstance(item.inputs, dict):
                 self._inputs.update(item.inputs)
         first = group[0]
-        faults = [(first, first.set_aside)] if first.set_aside else self._faults(group)
+        faults = [(first, first.set_aside)] if first.set_aside else self._faults(group, predicted)
         if faults and may_set_aside:
             self._set_aside += len(group)
             # The other turns of a session would be scored out of their context.
@@ -64,6 +67,10 @@ class Preflight:
         elif not first.set_aside:  # A derived run's parent set it aside.
             for item, fault in faults:
                 self.problems.in_row(item.origin, fault)
+
+    def check_stored_rows(self, group: Sequence[Item]) -> None:
+        """Those with no trace are of a run that stopped early, so no outputs are asked of them."""
+        self.check_rows(group, untraced=group[-1].trace_id is None)
 
     def conclude(self) -> list[str]:
         """Raise SetupError, or return what the user should know all the same."""
@@ -90,18 +97,20 @@ class Preflight:
             notes.append(f"No `session_id` on {rows}: skipped by {', '.join(of_sessions)}.")
         return notes
 
-    def _faults(self, group: Sequence[Item]) -> list[tuple[Item, str]]:
+    def _faults(self, group: Sequence[Item], predicted: bool) -> list[tuple[Item, str]]:
         app = self.app
         faults = [(item, misfit) for item in group if (misfit := app.misfit(item))] if app else []
         for scorer in self.selected:
             if not scorer.scores_sessions:
                 for item in group:
-                    faults += self._missing_fields(scorer, (item,))
+                    faults += self._missing_fields(scorer, (item,), predicted)
             elif group[0].session_id is not None or not scorer.needs_sessions:
-                faults += self._missing_fields(scorer, group)
+                faults += self._missing_fields(scorer, group, predicted)
         return faults
 
-    def _missing_fields(self, scorer: Scorer, items: Sequence[Item]) -> list[tuple[Item, str]]:
+    def _missing_fields(
+        self, scorer: Scorer, items: Sequence[Item], predicted: bool
+    ) -> list[tuple[Item, str]]:
         if scorer.where and not matches(items[0].tags, scorer.where):
             return []
         self._unused.pop(scorer.name, None)
@@ -111,7 +120,7 @@ class Preflight:
             return []
         if self._extracts and isinstance(scorer, Judge):
             items = [as_if_extracted(item) for item in items]
-        missing = missing_from(scorer, items, predicted=self.app is not None)
+        missing = missing_from(scorer, items, predicted=predicted)
         return [(items[0], f"`{scorer.name}` {each}") for each in missing]
 
     def _check_models(self, scorer: Scorer) -> None:

@@ -23,11 +23,7 @@ def run_to_resume(store: Store, suite: str, options: Options) -> tuple[Run, Jour
         return store.find(options.resume, suite)
     if not (options.resume or options.retry_failed):
         return None
-    alike = (
-        (run, journal)
-        for run, journal in store.runs(suite)
-        if run.row_limit == options.limit and bool(run.parent_run_id) == options.is_derived
-    )
+    alike = (found for found in store.runs(suite) if options.is_like(found[0]))
     for age, (run, journal) in enumerate(alike):
         # Errors in a run that has since been superseded are no reason to go back to it.
         if run.status is not Status.FINISHED or (age == 0 and _is_worth_reopening(run, options)):
@@ -42,6 +38,7 @@ def differences(run: Run, now: Run) -> list[str]:
         "the data has changed": run.dataset_digest != now.dataset_digest,
         "`repeats` has changed": run.repeats != now.repeats,
         "`model_id` has changed": run.model_id != now.model_id,
+        "`stop_early` or its `seed` has changed": run.seed != now.seed,
         f"the definition of {quoted(changed)} has changed": bool(changed),
     }
     return [_refusal(run, cause) for cause, holds in causes.items() if holds]

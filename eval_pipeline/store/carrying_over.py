@@ -9,8 +9,11 @@ from eval_pipeline.store.writer import Writer
 
 
 def drop_unknowns(writer: Writer) -> None:
-    """Each step here and in `drop_traces` leaves a run that can itself be resumed."""
-    unknown = f"state IN ('{State.NOT_RUN}', '{State.SCORER_FAILED}')"
+    """Each step here and in `drop_traces` leaves a run that can itself be resumed.
+
+    What is redone may move a stop, so no row stays marked as not sampled.
+    """
+    unknown = f"state IN ('{State.NOT_RUN}', '{State.SCORER_FAILED}', '{State.NOT_SAMPLED}')"
     redone = f"SELECT position, scorer FROM {writer.journal.source('feedback')} WHERE {unknown}"
     writer.keep("metrics", "false")
     writer.keep("feedback", f"(position, scorer) NOT IN ({redone})")
@@ -47,8 +50,9 @@ def inherit_traces(writer: Writer, parent: Journal, positions: int | None) -> No
 def inherit_scores(writer: Writer, other: Journal, scorers: Collection[str]) -> None:
     if scorers:
         names = ", ".join(map(literal, scorers))
-        for table in ("spans", "feedback"):
-            writer.copy(other, table, f"scorer IN ({names}) AND {_of_own_items(writer)}")
+        wanted = f"scorer IN ({names}) AND {_of_own_items(writer)}"
+        writer.copy(other, "spans", wanted)
+        writer.copy(other, "feedback", f"{wanted} AND state != '{State.NOT_SAMPLED}'")
 
 
 def count_rows(journal: Journal, run: Run) -> None:
@@ -57,8 +61,9 @@ def count_rows(journal: Journal, run: Run) -> None:
         "SELECT count(*), count(DISTINCT lead) FILTER (session_id IS NOT NULL), count(set_aside) "
         "FROM {items}"
     )
+    left_out = f"SELECT position FROM {{feedback}} WHERE state = '{State.NOT_SAMPLED}'"
     ((run.trace_count, run.app_failure_count),) = journal.query(
-        "SELECT count(*), count(error_code) FROM {traces}"
+        f"SELECT count(*), count(error_code) FILTER (position NOT IN ({left_out})) FROM {{traces}}"
     )
     (totals,) = journal.query(
         """

@@ -12,11 +12,11 @@ from eval_pipeline.records import Failure, Feedback, Item, Score, Trace
 from eval_pipeline.store.journal import Journal
 from eval_pipeline.store.pages import pages, row_bytes
 from eval_pipeline.store.rows import read_score, read_span
+from eval_pipeline.store.sampling import in_random_order, read_order
 
 _PAGE_ROWS = 4096
 _PAGE_BYTES = 16 * 2**20
-_IN_PAGE = "lead BETWEEN $first AND $last"
-_OF_PAGE = f"position IN (SELECT position FROM {{items}} WHERE {_IN_PAGE})"
+_OF_PAGE = "position IN (SELECT position FROM {items} WHERE IN_PAGE)"
 
 _APP_SPANS = "AND scorer IS NULL ORDER BY start_time_ns, name"
 _ITEM_FIELDS = [field.name for field in fields(Item) if field.name not in ("trace", "error")]
@@ -28,7 +28,7 @@ SELECT to_json(list(json_array(
     json_array({", ".join(_COLUMNS.get(name, name) for name in _ITEM_FIELDS)}),
     error_code, error_message, stack_trace, user_id, metadata, recorded_feedback, scorers
 ) ORDER BY lead, turn))
-FROM (FROM {{items}} WHERE {_IN_PAGE}) i
+FROM (FROM {{items}} WHERE IN_PAGE) i
 LEFT JOIN (FROM {{traces}} WHERE {_OF_PAGE}) USING (position)
 LEFT JOIN (
     SELECT position, list(DISTINCT scorer) AS scorers
@@ -48,9 +48,9 @@ def read_groups(journal: Journal, *, spans: bool, feedback: bool = False) -> Ite
 
 
 def read_sized_groups(
-    journal: Journal, *, spans: bool, feedback: bool
+    journal: Journal, *, spans: bool, feedback: bool, seed: int | None = None
 ) -> Iterator[tuple[Group, int]]:
-    """Each with about the bytes that it holds."""
+    """Each with about the bytes that it holds. In input order, or the seed's random one."""
     tables = ["items", "traces", *["spans"] * spans, *["feedback"] * feedback]
     parts = (f"SELECT position, {row_bytes(table)} AS bytes FROM {{{table}}}" for table in tables)
     sizes = f"""
@@ -58,8 +58,14 @@ def read_sized_groups(
         SELECT position, sum(bytes) AS bytes FROM ({" UNION ALL ".join(parts)}) GROUP BY position
     ) USING (position)
     """
+    if seed is not None:
+        sizes = f"SELECT place, bytes FROM ({sizes}) JOIN ({in_random_order(seed)}) USING (lead)"
+        leads = read_order(journal, seed)["leads"]
     for first, last, mean_bytes in journal.query(pages(sizes, _PAGE_BYTES, _PAGE_ROWS)):
-        page = _read_page(journal, {"first": first, "last": last}, spans, feedback)
+        if seed is None:
+            page = _read_page(journal, f"lead BETWEEN {first} AND {last}", spans, feedback)
+        else:
+            page = _read_listed(journal, leads[first : last + 1].tolist(), spans, feedback)
         for _, entries in groupby(page, key=lambda entry: entry[0].lead):
             group = list(entries)
             yield group, mean_bytes * len(group)
@@ -87,12 +93,22 @@ def read_scorer_traces(journal: Journal) -> dict[str, Trace]:
     return traces
 
 
-def _read_page(
-    journal: Journal, page: dict[str, int], spans: bool, feedback: bool
+def _read_listed(
+    journal: Journal, leads: list[int], spans: bool, feedback: bool
 ) -> Iterator[tuple[Item, Said]]:
+    places = {lead: place for place, lead in enumerate(leads)}
+    listed = f"lead IN (SELECT unnest('{leads}'::BIGINT[]))"
+    page = _read_page(journal, listed, spans, feedback)
+    return iter(sorted(page, key=lambda entry: places[entry[0].lead]))
+
+
+def _read_page(
+    journal: Journal, page: str, spans: bool, feedback: bool
+) -> Iterator[tuple[Item, Said]]:
+    """The page is a condition on `items`."""
     spans_of = _by_position(journal, "spans", page, _APP_SPANS) if spans else {}
     feedback_of = _by_position(journal, "feedback", page, "ORDER BY name") if feedback else {}
-    ((document,),) = journal.query(_ITEMS, page)
+    ((document,),) = journal.query(_ITEMS.replace("IN_PAGE", page))
     for values, code, message, stack, *of_trace, scorers in orjson.loads(document or "[]"):
         item = Item(*values)
         item.error = Failure(code, message, stack) if code else None
@@ -110,12 +126,10 @@ def _read_page(
 
 
 def _by_position(
-    journal: Journal, table: str, page: dict[str, int], rest: str
+    journal: Journal, table: str, page: str, rest: str
 ) -> dict[int, list[dict[str, Any]]]:
     grouped = defaultdict(list)
-    for position, row in journal.query(
-        f"SELECT position, to_json(t) FROM {{{table}}} t WHERE {_OF_PAGE} {rest}",
-        page,
-    ):
+    sql = f"SELECT position, to_json(t) FROM {{{table}}} t WHERE {_OF_PAGE} {rest}"
+    for position, row in journal.query(sql.replace("IN_PAGE", page)):
         grouped[position].append(orjson.loads(row))
     return grouped
