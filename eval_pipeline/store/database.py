@@ -12,6 +12,7 @@ from eval_pipeline.records import SetupError
 from eval_pipeline.store import segments
 from eval_pipeline.store.datasets import Versions, rows_of_all
 from eval_pipeline.store.journal import despite_merges
+from eval_pipeline.store.labels import Labels
 from eval_pipeline.store.pages import pages, row_bytes
 from eval_pipeline.store.schema import TABLES, no_rows
 
@@ -20,8 +21,8 @@ _PAGE_BYTES = 64 * 2**20
 _KEEP_PAGES_APART = "SET max_vacuum_tasks = 0"
 
 
-def load(path: Path, folders: Sequence[Path]) -> str | None:
-    """Put the runs in, in place of any earlier copy. If the file is not to be had, say why."""
+def load(path: Path, folders: Sequence[Path], labels: Labels) -> str | None:
+    """Put the runs and all labels in, in place of any earlier copy. If that fails, say why."""
     try:
         with duckdb.connect(path) as database:
             database.execute(f"SET enable_progress_bar = false; {segments.ONE_ROW_GROUP_AT_A_TIME}")
@@ -29,6 +30,8 @@ def load(path: Path, folders: Sequence[Path]) -> str | None:
                 database.execute(_KEEP_PAGES_APART)
             database.execute("BEGIN")
             run_ids = [folder.name for folder in folders]
+            with labels.held():
+                database.execute(f"CREATE OR REPLACE TABLE labels AS FROM {labels.source()}")
             for table in TABLES:
                 database.execute(f"CREATE TABLE IF NOT EXISTS {table} AS {no_rows(table)}")
                 database.execute(f"DELETE FROM {table} WHERE run_id IN ?", [run_ids])
@@ -44,10 +47,11 @@ def load(path: Path, folders: Sequence[Path]) -> str | None:
 
 
 def query(
-    sql: str, folders: Sequence[Path], datasets: Sequence[Versions], place: Path
+    sql: str, folders: Sequence[Path], datasets: Sequence[Versions], labels: Labels, place: Path
 ) -> tuple[list[str], list[tuple[Any, ...]]]:
     """A user's SQL, over the journal itself: that is never locked, and never behind."""
     sources = {table: partial(_source, table, folders) for table in TABLES}
+    sources["labels"] = partial(labels.source)
     sources["dataset_rows"] = partial(rows_of_all, datasets)
 
     def read() -> tuple[list[str], list[tuple[Any, ...]]]:
