@@ -56,7 +56,7 @@ def mean_interval(
     centre = (sums.sum() + added * size * ends.sum()) / rows
     spread = ((sums - centre * sizes) ** 2).sum() + added * size**2 * ((ends - centre) ** 2).sum()
     # Few clusters tell their own spread poorly. Rows that stand alone are left as they were.
-    widening = _students_factor(z, len(values) / size) / _students_factor(z, len(values))
+    widening = students_factor(z, len(values) / size) / students_factor(z, len(values))
     margin = widening * z * math.sqrt(spread) / rows
     low, high = min(centre - margin, mean), max(centre + margin, mean)
     return Interval(float(max(low, scale[0])), float(min(high, scale[1])))
@@ -69,7 +69,7 @@ def interval_of(tally: Tally) -> Interval | None:
     return interval if known.any() and math.isfinite(interval.high - interval.low) else None
 
 
-def _students_factor(z: float, count: float) -> float:
+def students_factor(z: float, count: float) -> float:
     """About how much larger Student's t is than z: the first term of Fisher's expansion."""
     return 1 + (z * z + 1) / (4 * count)
 
