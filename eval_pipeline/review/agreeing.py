@@ -92,7 +92,7 @@ def agreement(
     tally = result.tally(metric)
     fit = _accounted(result.run_id, result.summary(metric).name, found)
     _measure(fit, found, tally)
-    if found.keys and _had_an_app(result):
+    if found.keys and had_an_app(result):
         if random_sample:
             raise SetupError(f"{quoted(found.keys)} cannot correct this run. {OF_OTHER_OUTPUTS}")
         fit.notes.append(f"These figures may mean nothing. {OF_OTHER_OUTPUTS}")
@@ -187,7 +187,7 @@ def _correct(fit: Agreement, found: Labelled, tally: Tally) -> None:
     fit.corrected = corrected
 
 
-def _had_an_app(result: Result) -> bool:
+def had_an_app(result: Result) -> bool:
     run = result.run
     parent = run.parent_run_id and next(
         (r for r, _ in result.store.runs(run.suite) if r.run_id == run.parent_run_id), None
