@@ -70,12 +70,12 @@ def detectable_change(
 
 def detectable_from(sums: Numbers, sizes: Numbers, span: float, metrics: int) -> float | None:
     """`detectable_change`, with the noise and the step that these clusters' differences show."""
-    rows, squares = sizes.sum(), float(sizes @ (sums / sizes) ** 2)
+    rows, squares = sizes.sum(), float((sums**2 / sizes).sum())
     step = squares / float(np.abs(sums).sum()) if squares else span
     if math.isinf(step):
         return None
     noise = max(0.0, float((squares - step * abs(sums.sum())) / rows))
-    independent = float(rows**2 / (sizes @ sizes))
+    independent = float(rows**2 / (sizes**2).sum())
     return detectable_change(independent, noise=noise, step=step, span=span, metrics=metrics)
 
 
@@ -91,8 +91,11 @@ def _drawn(sizes: Numbers, seen: float) -> float:
     """The largest are flipped, eight at a time. The many small ones add up to a normal."""
     random = np.random.default_rng(0)
     flipped, rest = sizes[:_FLIPPED_CLUSTERS], sizes[_FLIPPED_CLUSTERS:]
-    totals = random.normal(0, math.sqrt(rest @ rest), _DRAWS)
+    totals = random.normal(0, math.sqrt((rest**2).sum()), _DRAWS)
     for start in range(0, len(flipped), 8):
-        totals += random.choice(_totals(flipped[start : start + 8]), _DRAWS)
+        choices = _totals(flipped[start : start + 8])
+        totals += choices.take(random.integers(len(choices), size=_DRAWS, dtype=np.uint8))
     continuity = rest[-1] if len(rest) else 0
-    return (1 + int((np.abs(totals) >= seen - continuity).sum())) / (1 + _DRAWS)
+    share = (1 + int((np.abs(totals) >= seen - continuity).sum())) / (1 + _DRAWS)
+    # Two standard errors more, so that no change is found by the luck of these draws.
+    return min(1.0, share + 2 * math.sqrt(share * (1 - share) / _DRAWS))

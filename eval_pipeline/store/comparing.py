@@ -34,7 +34,7 @@ def read_unpaired(journal: Journal, other: Journal) -> list[str]:
     """The ids that the other run lacks, in input order."""
     theirs = other.source("items").replace("{", "{{").replace("}", "}}")
     rows = journal.query(
-        f"SELECT item_id FROM {{items}} ANTI JOIN {theirs} USING (item_id) "
+        f"SELECT item_id FROM {{items}} a ANTI JOIN {theirs} b USING (item_id) "
         "GROUP BY item_id ORDER BY min(position)"
     )
     return [item_id for (item_id,) in rows]
