@@ -1,7 +1,6 @@
 """A run over another run's outputs. It is stored under a name of its own, and is never `latest`."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, TypeVar
 
 from eval_pipeline.engine import OnProgress, Options, Result, Suite
@@ -44,21 +43,6 @@ def identity_of(item: Item) -> dict[str, Any]:
         "turn": item.turn,
         "tags": item.tags,
     }
-
-
-def as_row(item: Item) -> dict[str, Any]:
-    """Of an item that was read with its spans."""
-    assert item.trace
-    fields = {"inputs": item.inputs, "outputs": item.outputs, "context": item.context}
-    return identity_of(item) | fields | {"trace": item.trace}
-
-
-def without_expectation(item: Item, key: str | None) -> Item:
-    """A judge that is shown the expectations must not find people's label among them."""
-    bare = replace(item, expectations={k: v for k, v in item.expectations.items() if k != key})
-    if item.trace:
-        bare.attach(replace(item.trace, feedback=[]))
-    return bare
 
 
 def scores_in(result: Result) -> dict[int, dict[str, list[Score]]]:

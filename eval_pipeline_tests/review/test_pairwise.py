@@ -77,6 +77,7 @@ def test_every_row_is_won_lost_tied_unknown_or_unpaired(run_of, start_provider):
     assert Result.load("latest").run_id == new.run_id
 
 
+@pytest.mark.slow
 def test_a_capped_comparison_claims_nothing_and_resumes(run_of, start_provider):
     old, new = (run_of({f"q{n}": f"{word} {n}" for n in range(12)}) for word in ("bad", "good"))
     provider = start_provider(prefers_good)
@@ -90,6 +91,7 @@ def test_a_capped_comparison_claims_nothing_and_resumes(run_of, start_provider):
     assert len(provider.requests) == 24
 
 
+@pytest.mark.slow
 def test_repeats_are_one_cluster_and_a_judge_of_position_wins_nothing(run_of, start_provider):
     old, new = (run_of({"a": word, "b": word}, repeats=8) for word in ("bad", "good"))
     found = ep.pairwise(new, old, judge_model=start_provider(prefers_good).model())

@@ -10,6 +10,7 @@ from eval_pipeline.analysis import UNBOUNDED
 from eval_pipeline.llm import Model
 from eval_pipeline.records import Field, SetupError
 from eval_pipeline.records.problems import quoted, suggest
+from eval_pipeline.scorers.judges.alignment import AlignmentOrFile
 from eval_pipeline.scorers.judges.judge import Judge
 from eval_pipeline.scorers.judges.prompt import VARIABLE
 from eval_pipeline.scorers.judges.verdicts import YES_OR_NO, Choice, Range, Text, VerdictKind
@@ -71,6 +72,7 @@ def make_judge(
     base_url: str | None = None,
     extra_headers: dict[str, str] | None = None,
     generate_rationale_first: Literal[True] = True,
+    alignment: AlignmentOrFile = None,
     **options: Any,
 ) -> Judge:
     """A judge that follows your instructions. The options are the fields of Scorer and Judge.
@@ -84,6 +86,7 @@ def make_judge(
         if not isinstance(model, str):
             raise SetupError(f"Judge `{name}`: `base_url` and `extra_headers` need a `model` name.")
         model = {"name": model, "api_base": base_url, "headers": extra_headers or {}}
+    options["alignment"] = alignment
     given = {option: value for option, value in options.items() if value is not None}
     fields: dict[str, Any] = {"name": name, "instructions": instructions, "model": model}
     return CustomJudge(**fields | _typed(feedback_value_type) | given)

@@ -21,6 +21,7 @@ from eval_pipeline.records.values import as_stored, is_blank, opaque_object_in
 from eval_pipeline.scorers.base import Scorer, at_worst, lacking
 from eval_pipeline.scorers.documents import documents_in, texts_in
 from eval_pipeline.scorers.emptiness import holds_nothing
+from eval_pipeline.scorers.judges.alignment import Alignment, AlignmentOrFile
 from eval_pipeline.scorers.judges.prompt import build_messages, transcript
 from eval_pipeline.scorers.judges.replies import read_reply, reply_schema
 from eval_pipeline.scorers.judges.verdicts import YES_OR_NO, Choice, VerdictKind
@@ -35,6 +36,8 @@ class Judge(Scorer):
     model: Model | None = None
     """If not the run's `judge_model`."""
     inference_params: dict[str, Any] = {}  # noqa: RUF012
+    alignment: AlignmentOrFile = None
+    """Guidelines and examples, as `align()` gives them, or the file that they were saved to."""
     batch_size: None = None
 
     source_type = SourceType.LLM_JUDGE
@@ -75,6 +78,11 @@ class Judge(Scorer):
     def models(self) -> tuple[Model | None, ...]:
         return (self.model,)
 
+    def faults(self) -> list[str]:
+        if self.alignment and not hasattr(self, "task"):
+            return [*super().faults(), "It has no prompt of ours, so it takes no `alignment`."]
+        return super().faults()
+
     def lacks(self, item: Item) -> str | None:
         return (
             lacking(item, *self.expects)
@@ -92,25 +100,7 @@ class Judge(Scorer):
         trace: Trace | None = None,
         session: Sequence[Trace] | None = None,
     ) -> Any:
-        if session and not expectations:
-            expectations = {k: v for turn in session for k, v in turn.expectations.items()}
-        context = with_files_read(context)
-        read_context = documents_in if self.whole_documents else partial(texts_in, images=True)
-        given = {
-            Field.INPUTS: trace.inputs if inputs is None and trace else inputs,
-            Field.OUTPUTS: trace.outputs if outputs is None and trace else outputs,
-            Field.EXPECTATIONS: self._expected(
-                expectations or (trace.expectations if trace else {})
-            ),
-            Field.CONTEXT: read_context(context, trace) if Field.CONTEXT in self.wants else None,
-            Field.TRACE: trace,
-            Field.SESSION: session and transcript(session),
-        }
-        # In their stored form, objects make the same prompt when their traces are scored again.
-        material = {
-            name: trace if name == Field.TRACE else as_stored(with_files_read(given[Field(name)]))
-            for name in self.wants
-        }
+        material = self.material_of(inputs, outputs, expectations, context, trace, session)
         if (empty := _empty_part(material, self.wants, session)) and self.worst is not None:
             # Nothing breaks no rule and contradicts no fact, so a model would let it pass.
             return at_worst(self, f"The {empty} is empty.")
@@ -131,6 +121,36 @@ class Judge(Scorer):
             }
         )
 
+    def material_of(
+        self,
+        inputs: Any = None,
+        outputs: Any = None,
+        expectations: dict[str, Any] | None = None,
+        context: Any = None,
+        trace: Trace | None = None,
+        session: Sequence[Trace] | None = None,
+    ) -> dict[str, Any]:
+        """What it reads of a row, by field."""
+        if session and not expectations:
+            expectations = {k: v for turn in session for k, v in turn.expectations.items()}
+        context = with_files_read(context)
+        read_context = documents_in if self.whole_documents else partial(texts_in, images=True)
+        given = {
+            Field.INPUTS: trace.inputs if inputs is None and trace else inputs,
+            Field.OUTPUTS: trace.outputs if outputs is None and trace else outputs,
+            Field.EXPECTATIONS: self._expected(
+                expectations or (trace.expectations if trace else {})
+            ),
+            Field.CONTEXT: read_context(context, trace) if Field.CONTEXT in self.wants else None,
+            Field.TRACE: trace,
+            Field.SESSION: session and transcript(session),
+        }
+        # In their stored form, objects make the same prompt when their traces are scored again.
+        return {
+            name: trace if name == Field.TRACE else as_stored(with_files_read(given[Field(name)]))
+            for name in self.wants
+        }
+
     def judge(self, material: dict[str, Any]) -> Feedback | list[Feedback]:
         """A judge that asks more than once, or works its value out of the reply, overrides this."""
         return self.ask(material)
@@ -144,10 +164,11 @@ class Judge(Scorer):
     ) -> Feedback:
         """Put a task, by default its own, to the model, with these blocks of material."""
         verdict = verdict or self.verdict
+        taught = self.alignment if isinstance(self.alignment, Alignment) else None
         with current_context() as context:
             client = context.clients.of(self.model)
             question = Question(
-                messages=build_messages(task or self.task, verdict.wording, material),
+                messages=build_messages(task or self.task, verdict.wording, material, taught),
                 schema=reply_schema(verdict),
                 parse=partial(read_reply, verdict),
                 parameters=self.inference_params,
