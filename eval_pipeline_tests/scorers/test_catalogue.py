@@ -72,7 +72,7 @@ def test_each_built_in_says_what_it_measures_and_needs():
 
     assert [each.name for each in described if not (each.summary and each.advice)] == []
     undecided = {each.name for each in described if each.needs is None}
-    assert undecided == {"Composite", "DeepEval", "Ragas", "make_judge"}
+    assert undecided == {"Cascade", "Composite", "DeepEval", "Panel", "Ragas", "make_judge"}
 
 
 def test_one_scorer_is_shown_in_full_and_a_near_name_is_corrected():

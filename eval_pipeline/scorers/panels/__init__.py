@@ -1,3 +1,6 @@
 """Several judges of one question."""
 
-__all__: list[str] = []
+from eval_pipeline.scorers.panels.cascade import Cascade
+from eval_pipeline.scorers.panels.panel import Panel
+
+__all__ = ["Cascade", "Panel"]
