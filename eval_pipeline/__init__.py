@@ -7,7 +7,7 @@ from eval_pipeline.apps import to_predict_fn
 from eval_pipeline.datasets import load_traces
 from eval_pipeline.datasets.managed import ManagedDataset
 from eval_pipeline.engine import Progress, Result, Suite
-from eval_pipeline.evaluation import evaluate
+from eval_pipeline.evaluation import evaluate, plan
 from eval_pipeline.llm import Model
 from eval_pipeline.records import (
     Failure,
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from eval_pipeline.review.judge_table import compare_judges
     from eval_pipeline.review.labelling import add_labels
     from eval_pipeline.review.preferring import pairwise
+    from eval_pipeline.review.weighing import learn_weights
 else:
     _IN_REVIEW = {
         "add_labels": "labelling",
@@ -39,6 +40,7 @@ else:
         "align": "aligning",
         "compare": "comparing",
         "compare_judges": "judge_table",
+        "learn_weights": "weighing",
         "pairwise": "preferring",
     }
 
@@ -73,10 +75,12 @@ __all__ = [
     "compare_judges",
     "dump_scorer",
     "evaluate",
+    "learn_weights",
     "load_scorer",
     "load_traces",
     "make_judge",
     "pairwise",
+    "plan",
     "scorer",
     "to_otlp",
     "to_otlp_protobuf",

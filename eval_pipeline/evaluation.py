@@ -1,14 +1,19 @@
-"""`evaluate()`: a run from Python, with no need of Dagster."""
+"""`evaluate()` and `plan()`: a run from Python, with no need of Dagster."""
 
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from eval_pipeline.engine import OnProgress, Options, Result, Suite
 from eval_pipeline.llm import Model
-from eval_pipeline.reports import open_console, print_summary, showing_progress
+from eval_pipeline.reports import open_console, showing_progress
+from eval_pipeline.reports.variants import print_result
+from eval_pipeline.review.variants import Variants
 from eval_pipeline.scorers import Scorer
+
+if TYPE_CHECKING:
+    from eval_pipeline.engine.planning.plan import Plan
 
 
 def evaluate(
@@ -24,6 +29,7 @@ def evaluate(
     store: str | os.PathLike[str] | None = None,
     columns: Mapping[str, Any] | None = None,
     inject: Sequence[Mapping[str, Any]] | None = None,
+    variants: Mapping[str, Any] | None = None,
     repeats: int | None = None,
     max_cost: float | None = None,
     concurrency: int | None = None,
@@ -51,6 +57,8 @@ def evaluate(
         predict_fn: Called once for each row and repeat, as `predict_fn(**inputs)`.
         quality_criteria: Gates as MLflow writes them, joined by AND.
         inject: Faults for the app's traced tools, such as `{"tool": "search", "delay": 2}`.
+        variants: By name, apps to compare with the first: functions, or changes to `predict_fn`.
+            The result is then the worst one's, and has them all as its `variants`.
         limit: Take only the first rows. The run is marked partial.
         resume: Finish the latest unfinished run of this `name`, or the run with this id.
         retry_failed: Resume, and also call the app again where it failed.
@@ -59,10 +67,9 @@ def evaluate(
         fresh: Ignore the judges' replies that earlier runs cached.
         progress: False prints nothing. A function is called with a Progress ten times a second.
     """
-    from eval_pipeline.engine.execution import execute
-
-    suite = (data if isinstance(data, Suite) else Suite(data=data)).changed(
-        scorers=[scorers] if isinstance(scorers, Scorer) else scorers,
+    suite = _suite_of(
+        data,
+        scorers,
         predict_fn=predict_fn,
         model_id=model_id,
         judge_model=judge_model,
@@ -71,6 +78,7 @@ def evaluate(
         store=store,
         columns=columns,
         inject=inject,
+        variants=variants,
         repeats=repeats,
         max_cost=max_cost,
         concurrency=concurrency,
@@ -93,9 +101,43 @@ def evaluate(
         fresh=fresh,
     )
     if callable(progress) or not progress:
-        return execute(suite, options, progress if callable(progress) else lambda _: None)
+        return run_suite(suite, options, progress if callable(progress) else lambda _: None)
     console = open_console(stderr=True)
     with showing_progress(console) as on_progress:
-        result = execute(suite, options, on_progress)
-    print_summary(console, result)
+        result = run_suite(suite, options, on_progress)
+    print_result(console, result)
     return result
+
+
+def plan(
+    data: Any,
+    scorers: Sequence[Scorer] | None = None,
+    predict_fn: Callable[..., Any] | None = None,
+    *,
+    limit: int | None = None,
+    fresh: bool = False,
+    **settings: Any,
+) -> "Plan":
+    """What `evaluate()` would call and cost with these arguments. It calls and stores nothing.
+
+    Raises SetupError where `evaluate()` would.
+    """
+    from eval_pipeline.engine.planning.plan import make_plan
+
+    suite = _suite_of(data, scorers, predict_fn=predict_fn, **settings)
+    return make_plan(suite, Options(limit=limit, fresh=fresh))
+
+
+def run_suite(suite: Suite, options: Options, on_progress: OnProgress) -> Result:
+    """Its one run, or one for each of its variants."""
+    from eval_pipeline.engine.execution import execute
+    from eval_pipeline.engine.variants import execute_variants
+
+    if suite.variants:
+        return Variants(execute_variants(suite, options, on_progress))
+    return execute(suite, options, on_progress)
+
+
+def _suite_of(data: Any, scorers: Sequence[Scorer] | None, **settings: Any) -> Suite:
+    suite = data if isinstance(data, Suite) else Suite(data=data)
+    return suite.changed(scorers=[scorers] if isinstance(scorers, Scorer) else scorers, **settings)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from eval_pipeline.records import SetupError, Stage
+from eval_pipeline.records import Run, SetupError, Stage
 
 RESCORING = frozenset({Stage.ITEM_SCORES, Stage.SESSION_SCORES, Stage.METRICS})
 
@@ -19,6 +19,8 @@ class Options:
     dagster_run_id: str | None = None
     reexecution: bool = False
     """Dagster is trying `dagster_run_id` again, so the run that it began is resumed."""
+    spent: float = 0.0
+    """What the suite's other variants have taken of `max_cost`."""
 
     def __post_init__(self) -> None:
         if self.limit is not None and self.limit < 1:
@@ -31,6 +33,10 @@ class Options:
     @property
     def is_derived(self) -> bool:
         return Stage.TRACES not in self.stages and not RESCORING.isdisjoint(self.stages)
+
+    def is_like(self, run: Run) -> bool:
+        """Is it of the kind that these options would resume?"""
+        return run.row_limit == self.limit and bool(run.parent_run_id) == self.is_derived
 
     @classmethod
     def stages_for(cls, rescore: bool | str) -> frozenset[Stage]:

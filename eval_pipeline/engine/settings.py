@@ -1,5 +1,6 @@
 """What a suite says alike in Python and in a file."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -36,6 +37,8 @@ class Settings(BaseModel):
     """With it, each row is a scenario, whose user a model plays."""
     inject: Annotated[list[Fault], BeforeValidator(read_faults)] = Field(default_factory=list)
     """Delays, errors and interruptions for the app's traced tools."""
+    variants: dict[str, Any] = Field(default_factory=dict)
+    """By name, apps to compare: each another app, or a change to the suite's."""
     repeats: PositiveInt = 1
     max_cost: NonNegativeFloat | None = None
     """US dollars, for the whole run and its resumes."""
@@ -65,6 +68,18 @@ class Settings(BaseModel):
     @classmethod
     def _gates_as_list(cls, written: Any) -> Any:
         return [written] if isinstance(written, str | dict) else written
+
+    @field_validator("variants", mode="before")
+    @classmethod
+    def _can_be_compared(cls, written: Any) -> Any:
+        if not isinstance(written, Mapping):
+            raise ValueError("give each a name, as in {current: {}, short: {prompt: ...}}")
+        if len(written) == 1:
+            raise ValueError("give two or more. `current: {}` stands for the app as it is")
+        for name in written:
+            if isinstance(name, bool) or not str(name).strip():
+                raise ValueError("each needs a name. In YAML, put `on`, `off` or `no` in quotes")
+        return written
 
     @field_validator("simulate", mode="before")
     @classmethod

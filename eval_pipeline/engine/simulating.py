@@ -11,7 +11,7 @@ from eval_pipeline.records.messages import conversation
 from eval_pipeline.simulation import ConversationSimulator, next_turn
 from eval_pipeline.store import Group, drop_items, write_item
 
-_CALLER = "simulated user"
+CALLER = "simulated user"
 
 Then = Callable[[NotRun | None], None]
 
@@ -39,7 +39,7 @@ class Simulating:
     def _say(self, turns: list[Item], rest: Item) -> str | None:
         work, last = self._work, turns[-1] if turns else self._turn(rest, 0, "")
         context = Context(
-            work.clients, rest.repeat, partial(work.audit, last, _CALLER), work.suite.timeout
+            work.clients, rest.repeat, partial(work.audit, last, CALLER), work.suite.timeout
         )
         said = conversation((turn.inputs, turn.outputs) for turn in turns)
         return self._simulator.say(rest.expectations, said, context)

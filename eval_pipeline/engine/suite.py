@@ -1,16 +1,17 @@
 """What is evaluated, on which data, by which scorers, against which gates."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from eval_pipeline.apps import FunctionApp
+from eval_pipeline.apps.varying import varied
 from eval_pipeline.engine.settings import Settings
 from eval_pipeline.engine.suite_file import SuiteFile
-from eval_pipeline.records import SetupError
+from eval_pipeline.records import Problems, SetupError
 from eval_pipeline.records.problems import describe_invalid
 from eval_pipeline.simulation import ChatApp, ConversationSimulator
 
@@ -38,6 +39,18 @@ class Suite(Settings):
         """An app's own answer is always plain to see, even an empty one."""
         return self.extract_fields and self.predict_fn is None
 
+    def by_variant(self) -> dict[str, "Suite"]:
+        """Each variant as a suite of its own, named as `bot.short_prompt` is."""
+        is_shared = self.variants and isinstance(self.data, Iterator)
+        data = list(self.data) if is_shared else self.data  # Or only the first would get rows.
+        problems, suites = Problems(), {}
+        for variant, change in self.variants.items():
+            with problems.gathering(f"Variant `{variant}`"):
+                app, name = varied(self.predict_fn, change), f"{self.name}.{variant}"
+                suites[variant] = self.changed(name=name, data=data, predict_fn=app, variants={})
+        problems.raise_any()
+        return suites
+
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Suite":
         """From a suite file, or a folder that has a `suite.yaml`."""
@@ -50,12 +63,7 @@ class Suite(Settings):
         """A copy with these fields. Those that are None stay as they are."""
         given = {name: value for name, value in fields.items() if value is not None}
         if isinstance(name := given.get("judge_model"), str) and self.judge_model:
-            # Another model of the same provider is found at the same place, with the same key.
-            model = type(self.judge_model).model_validate(name)
-            if model.name.partition("/")[0] == self.judge_model.name.partition("/")[0]:
-                price = self.judge_model.price if model.name == self.judge_model.name else None
-                update = {"name": model.name, "price": price}
-                given["judge_model"] = self.judge_model.model_copy(update=update)
+            given["judge_model"] = self.judge_model.replaced_by(name)
         suite = Suite(**dict(self) | given)
         suite._path = self._path
         return suite

@@ -48,11 +48,15 @@ class SuiteFile(Settings):
         """The fields of a Suite, with the code that the file names imported."""
         fields = {name: getattr(self, name) for name in Settings.model_fields}
         data = self.data if names_managed(self.data) else self.folder / home_expanded(self.data)
-        fields |= {"data": data, "scorers": []}
+        fields |= {"data": data, "scorers": [], "variants": dict(self.variants)}
         problems, place = Problems(), self._path.name if self._path else self.name
         with importing_from(self.folder) as resolve:
             with problems.gathering(f"{place}, `predict`"):
                 fields["predict_fn"] = _build_app(self.predict, resolve) if self.predict else None
+            for name, change in self.variants.items():
+                if isinstance(change, str):
+                    with problems.gathering(f"{place}, variant `{name}`"):
+                        fields["variants"][name] = _build_app(change, resolve)
             for number, entry in enumerate(self.scorers, start=1):
                 with problems.gathering(f"{place}, scorer {number}"):
                     fields["scorers"].append(Entries(self.folder, resolve).build(entry))

@@ -70,5 +70,8 @@ class Clients:
         limiter.obey(model.rps, model.tpm, model.concurrency or self._concurrency)
         if self._halted:
             limiter.halt(self._halted)
-        self._clients.append(Client(endpoint, limiter, self.shared))
+        self._clients.append(self._client(endpoint, limiter))
         return self._clients[-1]
+
+    def _client(self, endpoint: Endpoint, limiter: Limiter) -> Client:
+        return Client(endpoint, limiter, self.shared)

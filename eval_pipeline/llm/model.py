@@ -88,6 +88,14 @@ class Model(BaseModel):
             return self.api_key.get_secret_value().strip()
         return os.environ.get(self.api_key_env, "").strip() if self.api_key_env else None
 
+    def replaced_by(self, name: str) -> "Model":
+        """Another model of the same provider is found at the same place, with the same key."""
+        other = Model(name=name)
+        if other.name.partition("/")[0] != self.name.partition("/")[0]:
+            return other
+        price = self.price if other.name == self.name else None
+        return self.model_copy(update={"name": other.name, "price": price})
+
     def header_values(self) -> dict[str, str]:
         return {name: value.get_secret_value() for name, value in self.headers.items()}
 

@@ -15,7 +15,7 @@ from eval_pipeline.records.secrets import mask_credentials
 from eval_pipeline.records.values import to_json
 
 _ROOM_IF_UNSTATED = 32_768
-_BYTES_PER_TOKEN = 4
+BYTES_PER_TOKEN = 4
 
 Audit = Callable[[ModelCall], None]
 
@@ -63,7 +63,7 @@ class Sender:
         most = size + images * self._most_image_tokens
         price, watch = self.endpoint.price, current_watch()
         worst = max(price.of(most, room) if price else 0.0, self._dearest_call)
-        of_text = size // _BYTES_PER_TOKEN
+        of_text = size // BYTES_PER_TOKEN
         tokens = of_text + images * (self._image_tokens or self._most_image_tokens) + room
 
         def attempt() -> Completion:

@@ -7,10 +7,11 @@ from typing import Any
 import dagster as dg
 
 from eval_pipeline.engine import OnProgress, Result, Suite
-from eval_pipeline.engine.execution import execute
+from eval_pipeline.evaluation import run_suite
 from eval_pipeline.orchestration.checks import check_results, check_specs
 from eval_pipeline.orchestration.config import EvaluationConfig
 from eval_pipeline.orchestration.metadata import describe
+from eval_pipeline.orchestration.variants import describe_variants
 from eval_pipeline.records import SetupError, Stage, Verdict
 from eval_pipeline.records.runs import slug
 from eval_pipeline.reports import heartbeat, phrases
@@ -69,7 +70,8 @@ def build_assets(
         context.instance.add_run_tags(context.run.run_id, _tags(name, result))
         for stage in Stage:
             if (key := asset_key(name, stage)) in context.selected_asset_keys:
-                yield dg.MaterializeResult(asset_key=key, metadata=describe(stage, result))
+                metadata = describe(stage, result) | describe_variants(stage, result)
+                yield dg.MaterializeResult(asset_key=key, metadata=metadata)
         yield from check_results(context, result)
 
     return evaluation
@@ -83,7 +85,7 @@ def _execute(
 ) -> Result:
     try:
         suite = load().changed(judge_model=config.judge_model, max_cost=config.max_cost)
-        return execute(suite, config.options(context), on_progress)
+        return run_suite(suite, config.options(context), on_progress)
     except SetupError as error:
         refusal = phrases.refusal(error)
     # Outside the handler: Dagster stores the errors behind an error, and those may quote a key.

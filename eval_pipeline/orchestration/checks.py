@@ -8,6 +8,7 @@ import dagster as dg
 
 from eval_pipeline.analysis import Gate, name_gates
 from eval_pipeline.engine import Result
+from eval_pipeline.orchestration.variants import worst_gates
 from eval_pipeline.records import SetupError, Verdict
 
 _VERDICT = "verdict"
@@ -37,7 +38,7 @@ def check_results(
 ) -> Iterator[dg.AssetCheckResult]:
     """The verdict comes last, and covers the gates as this run read them."""
     selected = {key.name: key.asset_key for key in context.selected_asset_check_keys}
-    for gate in result.run.gates:
+    for gate, of in worst_gates(result):
         if gate.name in selected:
             value = {} if gate.value is None else {"value": float(gate.value)}
             facts = {
@@ -46,9 +47,7 @@ def check_results(
                 "reason": gate.reason,
                 **value,
             }
-            yield _checked(
-                selected[gate.name], gate.name, gate.verdict is Verdict.PASS, result, facts
-            )
+            yield _checked(selected[gate.name], gate.name, gate.verdict is Verdict.PASS, of, facts)
     if _VERDICT in selected:
         facts = {"verdict": result.verdict, "reason": result.reason}
         yield _checked(selected[_VERDICT], _VERDICT, result.passed, result, facts)

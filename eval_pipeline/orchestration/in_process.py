@@ -12,6 +12,7 @@ from eval_pipeline.orchestration.config import EvaluationConfig
 from eval_pipeline.orchestration.definitions import build_job
 from eval_pipeline.orchestration.instance import open_instance, owning_a_run
 from eval_pipeline.records import SetupError, Stage
+from eval_pipeline.review.variants import Variants
 from eval_pipeline.store import Store
 
 
@@ -46,7 +47,13 @@ def materialize(
             KeyboardInterrupt,
         ):
             pass
-    for run, journal in store.runs(suite.name):
+    if variants := suite.by_variant():
+        return Variants({v: _ended(store, s.name, dagster_run_id) for v, s in variants.items()})
+    return _ended(store, suite.name, dagster_run_id)
+
+
+def _ended(store: Store, suite: str, dagster_run_id: str) -> Result:
+    for run, journal in store.runs(suite):
         if run.dagster_run_id == dagster_run_id and run.ended_at:
             return Result(store, run, journal)
     raise KeyboardInterrupt  # Nothing else gets here before the run has ended.

@@ -1,0 +1,1 @@
+"""What a run would call and cost, found without calling anything."""

@@ -1,0 +1,35 @@
+"""What the assets and checks of a suite with variants show, beside the worst one's figures."""
+
+from typing import Any
+
+import dagster as dg
+
+from eval_pipeline.engine import Result
+from eval_pipeline.records import GateResult, Stage
+from eval_pipeline.reports.variants import variants_table
+from eval_pipeline.review.variants import WORST_FIRST, Variants
+
+
+def describe_variants(stage: Stage, result: Result) -> dict[str, Any]:
+    if not isinstance(result, Variants):
+        return {}
+    own: dict[str, Any] = {"variant": result.worst}
+    for name, each in result.variants.items():
+        own[f"{name}: run_id"] = each.run_id
+        if stage is Stage.METRICS:
+            prefix = f"{name}: {'partial ' * each.run.partial}"
+            own[f"{name}: verdict"] = each.verdict
+            own |= {prefix + n: v for n, v in each.metrics.items() if not n.endswith("_count")}
+    if stage is Stage.METRICS and (rows := variants_table(result)):
+        schema = dg.TableSchema([dg.TableColumn(column) for column in rows[0]])
+        own["variants"] = dg.MetadataValue.table([dg.TableRecord(r) for r in rows], schema)
+    return own
+
+
+def worst_gates(result: Result) -> list[tuple[GateResult, Result]]:
+    """Each gate, in the run that did worst by it."""
+    runs = list(result.variants.values()) if isinstance(result, Variants) else [result]
+    return [
+        min(zip(gates, runs, strict=True), key=lambda each: WORST_FIRST.index(each[0].verdict))
+        for gates in zip(*(each.run.gates for each in runs), strict=True)
+    ]
