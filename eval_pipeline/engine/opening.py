@@ -31,7 +31,8 @@ from eval_pipeline.store import Store, Writer
 def open_run(suite: Suite, options: Options, store: Store) -> Iterator[Work]:
     """A run that is refused leaves the store as it was."""
     earlier, journal = resuming.run_to_resume(store, suite.name, options) or (None, None)
-    suite = with_weights_frozen(suite, store, earlier)
+    of_weights: list[str] = []
+    suite = with_weights_frozen(suite, store, earlier, options, of_weights.append)
     with ExitStack() as resources, ExitStack() as unless_accepted:
         if journal is None:
             journal = store.new_journal(suite.name, new_run_id())
@@ -67,7 +68,7 @@ def open_run(suite: Suite, options: Options, store: Store) -> Iterator[Work]:
             run.scorers |= {name: definitions.get(name) for name in earlier.scorers}
             preflight.problems.add(*resuming.differences(earlier, run))
         check_labels(work, preflight.problems)
-        run.note(*preflight.conclude())
+        run.note(*of_weights, *preflight.conclude())
 
         if earlier:
             resuming.reopen(work, options.retry_failed)

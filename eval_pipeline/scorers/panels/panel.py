@@ -97,7 +97,7 @@ class Panel(Bench):
     @cached_property
     def wants(self) -> dict[str, bool]:
         """A row's tags come with its trace."""
-        wants = Bench.wants.func(self)
+        wants = super().wants
         needs_tags = self.domain_weights and Field.SESSION not in wants
         return {Field.TRACE.value: False} | wants if needs_tags else wants
 
