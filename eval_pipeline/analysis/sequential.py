@@ -51,8 +51,8 @@ class Evidence:
             np.bincount(draws, (tally.with_unknowns_at(end) - low) / (high - low), count)
             for end in tally.scale
         )
-        sizes = np.bincount(draws, minlength=count)
-        return cls(least.astype(float), most.astype(float), sizes * 1.0, largest, tally.scale)
+        sizes = np.bincount(draws, minlength=count).astype(float)
+        return cls(least.astype(float), most.astype(float), sizes, largest, tally.scale)
 
     def sides(self, threshold: float, confidence: float) -> tuple[Mask, Mask]:
         """After each cluster: is the mean shown to be above the threshold? And below it?"""
