@@ -60,7 +60,7 @@ def rank_correlation(pairs: Pairs) -> float | None:
         return None
     from scipy.stats import spearmanr
 
-    return float(spearmanr(*zip(*pairs, strict=True)).statistic)
+    return float(spearmanr([one for one, _ in pairs], [other for _, other in pairs]).statistic)
 
 
 def rater_kappas(votes: Sequence[Mapping[str, Any]]) -> list[RaterPair]:

@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from eval_pipeline.analysis.intervals import CONFIDENCE, Interval, by_cluster
+from eval_pipeline.analysis.intervals import CONFIDENCE, Interval, by_cluster, students_factor
 from eval_pipeline.analysis.tally import Mask, Numbers, Tally
 from eval_pipeline.records import State
 
@@ -23,7 +23,9 @@ class Corrected:
 
 
 def usable_labels(tally: Tally, labels: Numbers) -> int:
-    return int((_judged(tally) & ~np.isnan(labels)).sum())
+    """If all are of one cluster they say nothing of the others, and count as one."""
+    clusters = tally.clusters[_judged(tally) & ~np.isnan(labels)]
+    return 1 if len(np.unique(clusters)) == 1 else len(clusters)
 
 
 def corrected_mean(
@@ -83,7 +85,9 @@ def _estimate(tally: Tally, labels: Numbers, z: float) -> tuple[float, float, fl
     of_made_up = ((ends - centre) ** 2).mean() / in_sample**2
     of_made_up += spread * (trust / in_sample - trust / in_all) ** 2
     variance = (np.bincount(cluster, pull) ** 2).sum() + made_up * size * of_made_up
-    return float(rest.mean()), float(centre), math.sqrt(variance)
+    # Few labels tell their own spread poorly, and the more so as `trust` was fitted to them.
+    error = students_factor(z, len(truth) / size) * math.sqrt(variance)
+    return float(rest.mean()), float(centre), error
 
 
 def _ends(tally: Tally, truth: Numbers) -> Numbers:

@@ -76,7 +76,7 @@ def show(
 def sql(query: str, store: StoreOption = None, json: JsonOption = False) -> None:
     """Query the store in DuckDB's SQL.
 
-    Its tables are runs, items, traces, spans, feedback, model_calls and metrics.
+    Its tables are runs, items, traces, spans, feedback, model_calls, metrics and labels.
     """
     if not query.strip():
         raise SetupError('The query is empty. Try: eval-pipeline sql "FROM metrics"')

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, Self
 
 from eval_pipeline.records import MetricSummary
@@ -91,13 +92,14 @@ class Values:
         if label is None or word in _BLANKS:
             return None
         if self.is_open:
-            self.numbers[_hashable(label)] = None
+            self.numbers.setdefault(_hashable(label), None)
+            self._by_spelling.setdefault(word, []).append(_hashable(label))
             return _hashable(label)
         yes = self._as_yes(word)
         if self.kind == "yes_no" and yes is not None:
             return list(self.numbers)[not yes]
         if self.kind == "scale":
-            if yes is not None and (self.scale == (0, 1) or set(self.numbers) <= {0, 1}):
+            if yes is not None and (self.scale == (0, 1) or self.numbers.keys() <= {0, 1}):
                 word = str(int(yes))
             with suppress(ValueError):
                 if (
@@ -110,10 +112,17 @@ class Values:
     def number(self, value: Any) -> float | None:
         return float(value) if self.kind == "scale" else self.numbers.get(value)
 
+    @cached_property
+    def _by_spelling(self) -> dict[str, list[Any]]:
+        spelt: dict[str, list[Any]] = {}
+        for each in self.numbers:
+            spelt.setdefault(_spelling(each), []).append(each)
+        return spelt
+
     def _choice(self, word: str) -> Any:
-        alike = [each for each in self.numbers if _spelling(each) == word]
+        alike = self._by_spelling.get(word, [])
         if not alike and word in _YES and not word.isdigit():
-            alike = [each for each in self.numbers if _spelling(each) == _PAIRS[0][not _YES[word]]]
+            alike = self._by_spelling.get("yes" if _YES[word] else "no", [])
         return alike[0] if len(alike) == 1 else None
 
     def _as_yes(self, word: str) -> bool | None:

@@ -144,7 +144,8 @@ def _measure(fit: Agreement, found: Labelled, tally: Tally) -> None:
     if values.kind == "scale":
         numbers = [(row.number, row.judge) for row in found.rows if row.judge is not None]
         fit.rank_correlation = figures.rank_correlation(numbers)
-        fit.mean_absolute_error = float(np.abs(np.diff(numbers)).mean()) if numbers else None
+        gaps = np.diff(np.array(numbers, dtype=float))
+        fit.mean_absolute_error = float(np.abs(gaps).mean()) if numbers else None
     if not rows:
         return
     pairs = [(row.label, row.judge) for row in rows]
@@ -188,11 +189,12 @@ def _correct(fit: Agreement, found: Labelled, tally: Tally) -> None:
 
 
 def had_an_app(result: Result) -> bool:
-    run = result.run
-    parent = run.parent_run_id and next(
-        (r for r, _ in result.store.runs(run.suite) if r.run_id == run.parent_run_id), None
-    )
-    return (parent or run).app_seconds > 0
+    origin = result.run
+    for run, _ in result.store.runs(origin.suite) if origin.parent_run_id else ():
+        origin = run if run.run_id == origin.parent_run_id else origin
+        if not origin.parent_run_id:
+            break
+    return origin.app_seconds > 0
 
 
 def _sees_expectations(result: Result, metric: str) -> bool:

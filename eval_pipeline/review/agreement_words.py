@@ -46,7 +46,7 @@ def _of_the_judge(fit: "Agreement") -> Iterator[str]:
             f"kappa {_figure(fit.kappa)}. Disagreements: {len(fit.disagreements):,}."
         )
     if fit.errors:
-        yield f"With the judge's failures as wrong, accuracy is {_figure(fit.accuracy_with_errors)}."
+        yield f"With its failures as wrong, accuracy is {_figure(fit.accuracy_with_errors)}."
     if fit.f1 is not None:
         of = "macro averages" if fit.positive is None else f"of {shorten(fit.positive)}"
         yield (

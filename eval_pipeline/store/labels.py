@@ -129,7 +129,9 @@ class Labels:
             FROM given GROUP BY ALL ORDER BY position, rater
             """,
         )
-        return [Label(*row[:3], orjson.loads(row[3] or "null"), *row[4:]) for row in rows]
+        return [
+            row._replace(value=orjson.loads(row.value or "null")) for row in map(Label._make, rows)
+        ]
 
     def names(self, journal: Journal) -> list[str]:
         """All that labels go by, and their raters, whichever outputs they are of."""

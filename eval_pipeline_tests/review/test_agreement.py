@@ -84,6 +84,7 @@ def test_a_judge_that_only_fails_has_no_accuracy(evaluate):
     assert (fit.accuracy, fit.kappa, fit.accuracy_with_errors) == (None, None, 0)
 
 
+@pytest.mark.slow
 def test_a_scale_is_compared_by_rank(evaluate):
     rows = rows_of((1, "2"), (2, "3.0"), (3, [4, 4, 1]), (5, 5.0), (4, [4, 5]))
     result = evaluate(rows, [replay(scale=(1, 5))])
@@ -118,6 +119,7 @@ def test_the_commands_store_labels_and_show_the_disagreements(evaluate, tmp_path
     assert fit["disagreements"][0]["reasons"] == {"ann": "It is right"}
 
 
+@pytest.mark.slow
 def test_pandalms_published_figures_are_reproduced(evaluate, public_data):
     def read(name):
         return {r["idx"]: r for r in json.loads((public_data / "pandalm" / name).read_text())}

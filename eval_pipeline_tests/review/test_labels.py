@@ -37,6 +37,7 @@ def test_each_raters_latest_label_wins_and_the_run_is_unchanged(evaluate):
         assert database.execute(query).fetchall() == [(6, 6, "Misread.")]
 
 
+@pytest.mark.slow
 def test_a_label_holds_only_for_the_same_answer_and_a_sample_for_the_same_rows(evaluate):
     rows = rows_of(*["good"] * 12)
     add_labels(first := evaluate(rows, [judge]), dict.fromkeys(range(12), 1), random_sample=True)
@@ -49,6 +50,14 @@ def test_a_label_holds_only_for_the_same_answer_and_a_sample_for_the_same_rows(e
     assert agreement(first, "judge").corrected is None
 
 
+def test_labels_in_the_data_are_not_taken_for_an_apps_new_outputs(evaluate):
+    rows = [{"inputs": {"n": n}, "tags": {"human": "yes"}} for n in range(10)]
+    result = evaluate(rows, [judge], lambda n: "good")
+    assert "of other ones" in repr(agreement(result, "judge"))
+    with pytest.raises(SetupError, match="cannot correct"):
+        agreement(result, "judge", random_sample=True)
+
+
 def test_bad_labels_are_all_named_and_none_is_stored(evaluate):
     result = evaluate(rows_of(None), [judge], lambda n: "good", repeats=2)
     with pytest.raises(SetupError, match=r"(?s)which `repeat`.*no output with this id.*`so-so`"):
@@ -56,6 +65,7 @@ def test_bad_labels_are_all_named_and_none_is_stored(evaluate):
     assert result.store.sql("FROM labels")[1] == []
 
 
+@pytest.mark.slow
 def test_human_feedback_on_recorded_traces_is_stored_once(evaluate):
     def recorded(n, source):
         said = Feedback("judge", "no", "Rude.", source=Source(source, "ann"))
@@ -71,6 +81,7 @@ def test_human_feedback_on_recorded_traces_is_stored_once(evaluate):
     assert agreement(result, "judge").accuracy == 1
 
 
+@pytest.mark.slow
 def test_a_sessions_label_is_of_all_its_turns(evaluate):
     @scorer
     def whole(session) -> bool:
