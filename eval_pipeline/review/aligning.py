@@ -8,13 +8,14 @@ from typing import Any, TypeVar
 
 from eval_pipeline.engine import Result
 from eval_pipeline.engine.labels import HUMAN
-from eval_pipeline.records import SetupError, Status
+from eval_pipeline.records import Field, SetupError, Status
 from eval_pipeline.records.images import labelled
 from eval_pipeline.review.cases import Case, closeness, read_labelled, span_of, try_judges
 from eval_pipeline.review.holding_out import measure, split
 from eval_pipeline.review.side_runs import AnyModel, changed, scores_in, side_run
 from eval_pipeline.scorers import Judge
 from eval_pipeline.scorers.arguments import arguments_for
+from eval_pipeline.scorers.documents import texts_in
 from eval_pipeline.scorers.judges.alignment import Alignment, Example
 from eval_pipeline.scorers.judges.prompt import render
 from eval_pipeline.scorers.judges.teacher import MOST_GUIDELINES, Teacher
@@ -143,6 +144,8 @@ def _by_turns(missed: list[tuple[Case, Judged]]) -> list[tuple[Case, Judged]]:
 def _shown(judge: Judge, case: Case) -> dict[str, Any]:
     """As text, without images, and cut in the middle: every later prompt pays for it."""
     material = judge.material_of(**arguments_for(judge, case.items))
+    if judge.whole_documents and material.get(Field.CONTEXT):
+        material[Field.CONTEXT] = texts_in(case.items[0].context, case.items[0].trace)
     texts = {name: labelled(render(v)) for name, v in material.items() if v is not None}
     half = _BLOCK_CHARACTERS // 2
     return {

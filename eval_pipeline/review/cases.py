@@ -89,7 +89,8 @@ def try_judges(
 def span_of(values: Values) -> float | None:
     """The width of a scale of fractions, on which two values are seldom the very same."""
     span = values.scale[1] - values.scale[0]
-    return span if values.kind == "scale" and not values.is_whole and math.isfinite(span) else None
+    has_fractions = values.kind == "scale" and (span <= 1 or not values.is_whole)
+    return span if has_fractions and math.isfinite(span) else None
 
 
 def closeness(one: Any, other: Any, span: float | None) -> float:
