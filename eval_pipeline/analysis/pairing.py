@@ -112,7 +112,8 @@ class Pairs:
     def skipped(self) -> Mask:
         """In one run, while they count in the other."""
         ours, theirs = self.candidate, self.baseline
-        return ours.present & theirs.present & (ours.applies != theirs.applies) & ~self.not_sampled
+        in_one = ours.applies ^ theirs.applies
+        return in_one & ours.present & theirs.present & ~self.not_sampled
 
     @cached_property
     def differences(self) -> Numbers:

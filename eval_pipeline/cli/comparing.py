@@ -111,4 +111,5 @@ def _fit_to_pin(result: Result, force: bool) -> Result:
 def _only_pin(store: Store, pins: dict[str, str]) -> Result:
     if len(pins) != 1:
         raise SetupError("Name the run to write: eval-pipeline baseline RUN --out FILE")
-    return Result.load(*pins.values(), store=store.path)
+    (run_id,) = pins.values()
+    return Result.load(run_id, store.path)
