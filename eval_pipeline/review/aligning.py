@@ -78,7 +78,9 @@ def align(
         if failed := next((own.error for own in said if own.error), None):
             raise SetupError(f"`{judge.name}` gave no verdict to learn from. {failed}")
         if progress:
-            sys.stderr.write("No disagreement to learn from, so the judge stays as it was.\n")
+            sys.stderr.write(
+                "The judge is unchanged: held-out rows and their twins aside, it missed none.\n"
+            )
         return changed(judge)
     missed = _by_turns(missed)[: max(_CASES_TO_LEARN_FROM, examples)]
     taught = Alignment(
