@@ -24,7 +24,9 @@ class Identities:
         for item in group:
             base = item.id or _content_id(item, earlier, bool(item.session_id))
             item.id = self._numbered(base, item.repeat)
-            item.cluster = item.cluster or item.session_id or _original(base)
+            # Rows with no inputs share an id for want of anything else, and are no duplicates.
+            case = item.id if item.inputs is None else _original(base)
+            item.cluster = item.cluster or item.session_id or case
             if item.session_id:
                 earlier += user_turn(item.inputs)
 

@@ -108,3 +108,11 @@ def test_a_session_with_only_some_turns_numbered_is_refused():
     rows = [{"session_id": "s", "answer": "a", "turn": turn} for turn in (2, None, 1)]
 
     assert "row 2: it has no `turn`, and others of its session do" in refusal(read, rows)
+
+
+def test_rows_with_only_outputs_are_no_duplicates_of_each_other(evaluate):
+    rows = [{"outputs": f"answer {n}"} for n in range(40)]
+
+    low, _ = evaluate(rows, [scorer(lambda outputs: True, name="ok")]).intervals["ok/mean"]
+
+    assert low > 0.89
