@@ -70,7 +70,7 @@ def held_out(rows, seed, store):
     return {name: fmean(each) for name, each in right.items()}
 
 
-def main(folder, splits=20):
+def main(folder, splits=30):
     for part in ("Natural", "Adversarial/GPTOut"):
         rows = read_rows(Path(folder) / part)
         with tempfile.TemporaryDirectory() as store:
