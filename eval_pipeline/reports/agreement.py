@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 
 from eval_pipeline.records.values import shorten
-from eval_pipeline.reports.terminal import plain, print_table
+from eval_pipeline.reports.console import print_prose, print_table
 from eval_pipeline.review.agreement_words import describe
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def print_agreement(console: Console, fit: "Agreement", limit: int) -> None:
     for line in describe(fit):
-        console.print(plain(line), soft_wrap=not console.is_terminal)
+        print_prose(console, line)
     if fit.confusion:
         console.print()
         print_table(

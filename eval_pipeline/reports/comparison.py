@@ -10,7 +10,7 @@ from rich.table import Table
 
 from eval_pipeline.analysis.changes import Word
 from eval_pipeline.reports import phrases
-from eval_pipeline.reports.terminal import _print_prose, _table, plain
+from eval_pipeline.reports.console import new_table, plain, print_prose
 from eval_pipeline.review import change_words
 from eval_pipeline.review.comparing import Comparison
 from eval_pipeline.review.spending import Figure
@@ -26,9 +26,9 @@ def print_comparison(console: Console, comparison: Comparison, limit: int) -> No
     if comparison:
         console.print(Padding(_changes_table(comparison), (1, 0), expand=False))
     for line in _details(comparison, limit):
-        _print_prose(console, line)
+        print_prose(console, line)
     for note in comparison.notes:
-        _print_prose(console, note, "yellow")
+        print_prose(console, note, "yellow")
     spending = comparison.spending
     for label, figure, words in (
         ("App's cost a row", spending.app_cost, phrases.dollars),
@@ -37,7 +37,7 @@ def print_comparison(console: Console, comparison: Comparison, limit: int) -> No
         ("App's P95 latency", spending.p95_latency, phrases.duration),
     ):
         if figure.candidate or figure.baseline:
-            _print_prose(console, f"{label}: {_from_and_to(figure, words)}.", "dim")
+            print_prose(console, f"{label}: {_from_and_to(figure, words)}.", "dim")
 
 
 def comparison_as_json(comparison: Comparison) -> dict[str, Any]:
@@ -54,7 +54,7 @@ def comparison_as_json(comparison: Comparison) -> dict[str, Any]:
 
 
 def _changes_table(comparison: Comparison) -> Table:
-    table = _table("metric", "", "from", "to", "change", "95% interval", "adj. p")
+    table = new_table("metric", "", "from", "to", "change", "95% interval", "adj. p")
     for change in comparison.values():
         table.add_row(
             plain(change.metric),

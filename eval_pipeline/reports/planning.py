@@ -7,8 +7,8 @@ from rich.console import Console
 
 from eval_pipeline.engine.planning.ledger import APP
 from eval_pipeline.engine.planning.plan import Plan
+from eval_pipeline.reports.console import plain, print_prose, print_table
 from eval_pipeline.reports.phrases import counted, dollars, without_keys
-from eval_pipeline.reports.terminal import plain, print_table
 
 _COLUMNS = ("caller", "model", "calls", "cache hits", "tokens in", "tokens out", "cost", "count is")
 _TOTALS = ("calls", "cache_hits", "input_tokens", "output_tokens", "cost", "known_cost", "is_exact")
@@ -36,7 +36,7 @@ def print_plan(console: Console, plan: Plan) -> None:
         print_table(console, _COLUMNS, rows)
         console.print()
     for sentence in _sentences(plan):
-        console.print(plain(without_keys(sentence)), soft_wrap=not console.is_terminal)
+        print_prose(console, without_keys(sentence))
 
 
 def _sentences(plan: Plan) -> list[str]:

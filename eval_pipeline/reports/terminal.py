@@ -1,11 +1,9 @@
 """Runs, as a terminal shows them."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
 
-from rich import box
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
@@ -14,30 +12,13 @@ from rich.text import Text
 from eval_pipeline.analysis import describe_counts
 from eval_pipeline.engine import Result
 from eval_pipeline.records import MetricSummary, Run, State, Status, Verdict
-from eval_pipeline.records.images import labelled
-from eval_pipeline.records.values import shorten, to_text
+from eval_pipeline.records.values import shorten
 from eval_pipeline.reports import phrases
+from eval_pipeline.reports.console import labelled_grid, new_table, plain, print_prose
 
 _COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCONCLUSIVE: "yellow", None: "dim"}
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_PIPED_WIDTH = 160
 _WIDTH_FOR_MEANS = 100
-_LEAST_COLUMN_WIDTH = 10
 _FLAKY_ROWS_NAMED = 5
-
-
-def open_console(*, stderr: bool = False) -> Console:
-    """It reads no markup, so users' text stays text."""
-    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
-    if not console.is_terminal and not console.is_jupyter:
-        console.width = max(console.width, _PIPED_WIDTH)
-    return console
-
-
-def plain(value: Any, style: str = "") -> Text:
-    """With control characters spelled out, so that an app's output cannot drive the terminal."""
-    text = labelled(to_text(value))
-    return Text(_CONTROLS.sub(lambda m: f"\\x{ord(m[0]):02x}", text), style)
 
 
 def print_summary(console: Console, result: Result) -> None:
@@ -46,7 +27,7 @@ def print_summary(console: Console, result: Result) -> None:
     console.print(
         Text.assemble(_badge(run), "  ", plain(run.suite, "bold"), f"  {rows}, run {run.run_id}")
     )
-    _print_prose(console, result.reason)
+    print_prose(console, result.reason)
     if run.summaries:
         console.print(Padding(_metrics_table(run), (1, 0), expand=False))
 
@@ -54,7 +35,7 @@ def print_summary(console: Console, result: Result) -> None:
         if failures := phrases.scorer_failures(summary):
             console.print(plain(f"{failures}.", "yellow"))
         if summary.flaky:
-            _print_prose(console, _flaky(result, summary), "yellow")
+            print_prose(console, _flaky(result, summary), "yellow")
     if run.app_failure_count:
         console.print(
             f"The app failed on {phrases.counted(run.app_failure_count, 'row')}.", style="red"
@@ -73,12 +54,12 @@ def print_summary(console: Console, result: Result) -> None:
             "The run is stored, but not yet in evals.duckdb, which could not be written. "
             "The next run catches up. So does `eval-pipeline sync`, or it says why not."
         )
-    _print_prose(console, "\n".join(lines), "dim")
+    print_prose(console, "\n".join(lines), "dim")
 
 
 def print_slices(console: Console, result: Result, limit: int) -> None:
     """The worst of each metric. A tag that every row shares says nothing new."""
-    table, is_cut = _table("metric", "worst slices", "mean", "95% interval", "rows"), False
+    table, is_cut = new_table("metric", "worst slices", "mean", "95% interval", "rows"), False
     for metric, group in groupby(result.slices(), key=lambda each: each.metric):
         slices = [each for each in group if each.counts != result.summary(metric).counts]
         is_cut |= len(slices) > limit
@@ -106,7 +87,7 @@ def print_failing_rows(console: Console, result: Result, limit: int, *, whole: b
             console.print("\nMore rows failed. To see them, raise --limit.", style="dim")
             return
         faults = list(group)
-        first, details = faults[0], _labelled()
+        first, details = faults[0], labelled_grid()
         repeat = f", repeat {first.repeat}" if first.repeat or result.run.repeats > 1 else ""
         console.print(
             Text.assemble(
@@ -136,7 +117,7 @@ def print_failing_rows(console: Console, result: Result, limit: int, *, whole: b
 def print_runs(console: Console, runs: Iterable[Run]) -> None:
     """One line a run, so its means are shown only as far as there is room."""
     has_room = console.width >= _WIDTH_FOR_MEANS
-    table = _table("run", "suite", "verdict", "rows", "cost", *["means"] * has_room)
+    table = new_table("run", "suite", "verdict", "rows", "cost", *["means"] * has_room)
     table.columns[0].no_wrap = table.columns[1].no_wrap = True
     table.columns[1].max_width = console.width // 4
     table.columns[1].overflow = "ellipsis"
@@ -158,32 +139,6 @@ def print_runs(console: Console, runs: Iterable[Run]) -> None:
     console.print(table)
 
 
-def print_table(console: Console, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """With more columns than fit, each row is a block with one line for each."""
-    if len(columns) * _LEAST_COLUMN_WIDTH <= console.width:
-        table = _table(*columns)
-        for row in rows:
-            table.add_row(*map(_cell, row))
-    else:
-        table = _labelled()
-        for row in rows:
-            for column, value in zip(columns, row, strict=True):
-                table.add_row(plain(column), _cell(value))
-            table.add_row()
-    console.print(table)
-
-
-def _cell(value: Any) -> Text:
-    if value is None:
-        return Text("NULL", "dim")
-    return plain(value if isinstance(value, dict | list) else str(value))
-
-
-def _print_prose(console: Console, text: str, style: str = "") -> None:
-    """Wrapped between words on a terminal. In a log each line stays whole, to be searched."""
-    console.print(plain(text, style), soft_wrap=not console.is_terminal)
-
-
 def _badge(run: Run) -> Text:
     marks = ["partial"] * run.partial + ["rescored"] * bool(run.parent_run_id)
     if run.verdict and run.status is Status.STOPPED:
@@ -193,7 +148,7 @@ def _badge(run: Run) -> Text:
 
 
 def _metrics_table(run: Run) -> Table:
-    table = _table("metric", "value", "95% interval", "failing", "rows")
+    table = new_table("metric", "value", "95% interval", "failing", "rows")
     table.columns[1].no_wrap = table.columns[2].no_wrap = True
     table.columns[0].min_width = min(max(len(summary.name) for summary in run.summaries), 24)
     table.columns[3].justify = "right"
@@ -224,17 +179,3 @@ def _flaky(result: Result, summary: MetricSummary) -> str:
     more = f" and {summary.flaky - len(named):,} more" * (summary.flaky > len(named))
     count = phrases.counted(summary.flaky, "flaky row")
     return f"{summary.name}: {count}: {', '.join(named)}{more}."
-
-
-def _labelled() -> Table:
-    grid = Table.grid(padding=(0, 2), pad_edge=True)
-    grid.add_column(style="dim", no_wrap=True)
-    grid.add_column(overflow="fold")
-    return grid
-
-
-def _table(*columns: str) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for column in columns:
-        table.add_column(plain(column), overflow="fold")
-    return table

@@ -6,7 +6,8 @@ from rich.console import Console
 
 from eval_pipeline.engine import Result
 from eval_pipeline.reports import phrases
-from eval_pipeline.reports.terminal import plain, print_summary, print_table
+from eval_pipeline.reports.console import plain, print_table
+from eval_pipeline.reports.terminal import print_summary
 from eval_pipeline.review.variants import Variants
 
 _COLUMNS = ("metric", "variant", "mean", "change", "95% interval", "adjusted p", "finding")
