@@ -4,20 +4,16 @@ import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from eval_pipeline.engine.correcting import problems_with_labels
 from eval_pipeline.engine.options import Options
 from eval_pipeline.engine.panels import with_weights_frozen
 from eval_pipeline.engine.preflight import Preflight
-from eval_pipeline.engine.regression import problems_with_baseline
-from eval_pipeline.engine.stopping import problems_with_stopping
 from eval_pipeline.engine.suite import Suite
 from eval_pipeline.engine.work import read_dataset
 from eval_pipeline.llm import ReplyCache, Shared, model_from_environment
 from eval_pipeline.llm.rehearsal import Rehearsal
 from eval_pipeline.pacing import Budget
 from eval_pipeline.records import Item, Secrets
-from eval_pipeline.scorers.arguments import needs_spans
-from eval_pipeline.store import Journal, Store, read_groups
+from eval_pipeline.store import Journal, Store
 
 
 class Check:
@@ -29,10 +25,7 @@ class Check:
         self._options, self._store = options, store
         shared = Shared(cache, Budget(suite.max_cost), Secrets(os.environ))
         self.clients = Rehearsal(suite.judge_model or model_from_environment(), shared)
-        self.preflight = Preflight(suite, options.stages, self.clients)
-        targets = list(self.preflight.targets.values())
-        for problems_with in (problems_with_baseline, problems_with_labels, problems_with_stopping):
-            self.preflight.problems.add(*problems_with(suite, targets, store))
+        self.preflight = Preflight(suite, options.stages, self.clients, store)
 
     def groups(self) -> Iterator[list[Item]]:
         """Those that a run would take. Raises SetupError after the last, with every problem."""
@@ -48,8 +41,7 @@ class Check:
 
     def check_stored(self, journal: Journal) -> None:
         """The rows of a run that is to be scored again. Raises SetupError."""
-        for group in read_groups(journal, spans=any(map(needs_spans, self.preflight.selected))):
-            self.preflight.check_stored_rows([item for item, _ in group])
+        self.preflight.check_stored_rows(journal)
         self.preflight.conclude()
 
 

@@ -9,20 +9,18 @@ from pathlib import Path
 
 from eval_pipeline import store as stored
 from eval_pipeline.engine import resuming
-from eval_pipeline.engine.correcting import check_labels, problems_with_labels
+from eval_pipeline.engine.correcting import check_labels
 from eval_pipeline.engine.deriving import derive
 from eval_pipeline.engine.options import Options
 from eval_pipeline.engine.panels import with_weights_frozen
 from eval_pipeline.engine.preflight import Preflight
-from eval_pipeline.engine.regression import problems_with_baseline
-from eval_pipeline.engine.stopping import problems_with_stopping, seed_of
+from eval_pipeline.engine.stopping import seed_of
 from eval_pipeline.engine.suite import Suite
 from eval_pipeline.engine.work import Work, read_dataset
 from eval_pipeline.llm import Clients, ReplyCache, Shared, model_from_environment
 from eval_pipeline.pacing import Budget
 from eval_pipeline.records import Run, Secrets, SetupError, Stage, Status
 from eval_pipeline.records.runs import new_run_id
-from eval_pipeline.scorers.arguments import needs_spans
 from eval_pipeline.scorers.definitions import define
 from eval_pipeline.store import Store, Writer
 
@@ -48,9 +46,7 @@ def open_run(suite: Suite, options: Options, store: Store) -> Iterator[Work]:
         model = suite.judge_model or model_from_environment()
         shared = Shared(cache, Budget(suite.max_cost), writer.secrets)
         clients = Clients(model, shared, suite.concurrency)
-        preflight = Preflight(suite, run.stages, clients)
-        for problems_with in (problems_with_baseline, problems_with_labels, problems_with_stopping):
-            preflight.problems.add(*problems_with(suite, list(preflight.targets.values()), store))
+        preflight = Preflight(suite, run.stages, clients, store)
         definitions = {s.name: define(s, model, writer.secrets) for s in preflight.scorers}
         run.scorers = {scorer.name: definitions[scorer.name] for scorer in preflight.selected}
         work = Work(
@@ -58,12 +54,12 @@ def open_run(suite: Suite, options: Options, store: Store) -> Iterator[Work]:
         )
 
         if earlier and earlier.parent_run_id:
-            _check_stored_items(work, preflight)
+            preflight.check_stored_rows(journal)
         elif earlier or not options.is_derived:
             _read_data(work, preflight, store, write=earlier is None)
         else:
             derive(work, definitions, options, store)
-            _check_stored_items(work, preflight)
+            preflight.check_stored_rows(journal)
         if earlier:
             run.scorers |= {name: definitions.get(name) for name in earlier.scorers}
             preflight.problems.add(*resuming.differences(earlier, run))
@@ -126,12 +122,6 @@ def _read_data(work: Work, preflight: Preflight, store: Store, write: bool) -> N
     run.dataset_digest = dataset.digest
     run.note(*dataset.notes)
     writer.flush()
-
-
-def _check_stored_items(work: Work, preflight: Preflight) -> None:
-    spans = any(map(needs_spans, preflight.selected))
-    for group in stored.read_groups(work.writer.journal, spans=spans):
-        preflight.check_stored_rows([item for item, _ in group])
 
 
 def _git_commit(folder: Path) -> str | None:

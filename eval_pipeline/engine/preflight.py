@@ -5,8 +5,11 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from eval_pipeline.analysis import Gate, name_gates
+from eval_pipeline.analysis import Gate, PassRate, name_gates
+from eval_pipeline.engine.correcting import problems_with_labels
 from eval_pipeline.engine.injecting import problems_with_faults
+from eval_pipeline.engine.regression import problems_with_baseline
+from eval_pipeline.engine.stopping import problems_with_stopping
 from eval_pipeline.engine.suite import Suite
 from eval_pipeline.engine.targets import Target, aim
 from eval_pipeline.llm import Clients
@@ -14,15 +17,18 @@ from eval_pipeline.records import Item, Problems, Stage
 from eval_pipeline.records.items import describe_where, matches
 from eval_pipeline.records.problems import suggest
 from eval_pipeline.scorers import Judge, Scorer
-from eval_pipeline.scorers.arguments import missing_from
+from eval_pipeline.scorers.arguments import missing_from, needs_spans
 from eval_pipeline.scorers.composite import with_members
 from eval_pipeline.scorers.judges.extraction import as_if_extracted
+from eval_pipeline.store import Journal, Store, read_groups
 
 
 class Preflight:
     """Checks the suite at once, then each group of rows as it streams past."""
 
-    def __init__(self, suite: Suite, stages: Collection[Stage], clients: Clients) -> None:
+    def __init__(
+        self, suite: Suite, stages: Collection[Stage], clients: Clients, store: Store
+    ) -> None:
         self.problems = Problems()
         self.scorers = self._check_scorers(suite.scorers, stages)
         self.selected = [scorer for scorer in self.scorers if scorer.stage in stages]
@@ -33,6 +39,7 @@ class Preflight:
         self._extracts = suite.extracts
         self._tags: set[str] = set()
         self._inputs: set[str] = set()
+        self._repeats: set[int] = set()
         self._unused = {scorer.name: scorer for scorer in self.selected}
         self._unasked = {scorer.name for scorer in self.selected if scorer.models}
         self._clients = clients
@@ -44,6 +51,8 @@ class Preflight:
         for scorer in self.selected:
             if isinstance(scorer, Judge):
                 self._check_models(scorer)
+        for problems_with in (problems_with_baseline, problems_with_labels, problems_with_stopping):
+            self.problems.add(*problems_with(suite, list(self.targets.values()), store))
         self._rows = self._sessionless_rows = self._set_aside = 0
 
     def check_rows(
@@ -54,6 +63,7 @@ class Preflight:
         self._sessionless_rows += group[0].session_id is None
         for item in group:
             self._tags.update(item.tags)
+            self._repeats.add(item.repeat)
             if self.app and isinstance(item.inputs, dict):
                 self._inputs.update(item.inputs)
         first = group[0]
@@ -68,9 +78,11 @@ class Preflight:
             for item, fault in faults:
                 self.problems.in_row(item.origin, fault)
 
-    def check_stored_rows(self, group: Sequence[Item]) -> None:
+    def check_stored_rows(self, journal: Journal) -> None:
         """Those with no trace are of a run that stopped early, so no outputs are asked of them."""
-        self.check_rows(group, untraced=group[-1].trace_id is None)
+        for stored in read_groups(journal, spans=any(map(needs_spans, self.selected))):
+            group = [item for item, _ in stored]
+            self.check_rows(group, untraced=group[-1].trace_id is None)
 
     def conclude(self) -> list[str]:
         """Raise SetupError, or return what the user should know all the same."""
@@ -81,7 +93,12 @@ class Preflight:
             else:
                 why = f"no row has the tags {describe_where(scorer.where)}. Mend its `where`"
             self.problems.add(f"Scorer `{name}` would never run: {why}, or remove the scorer.")
-        for gate, *_ in self.targets.values() if self._rows else ():
+        for gate, _, name, aggregation in self.targets.values() if self._rows else ():
+            if (rate := PassRate.parse(aggregation)) and len(self._repeats) < max(rate.k, 2):
+                self.problems.add(
+                    f"Gate `{gate}`: it needs `repeats` of {max(rate.k, 2)} or more, and the rows "
+                    f"have {len(self._repeats)}. Raise that, or gate on `{name}/mean`."
+                )
             for tag in gate.where.keys() - self._tags:
                 hint = suggest(tag, self._tags) or "Map it under `columns:`, as one of the `tags`."
                 self.problems.add(f"Gate `{gate}`: no row has a tag `{tag}`. {hint}")

@@ -77,14 +77,21 @@ def test_unknown_and_missing_repeats_cannot_decide_a_gate(evaluate):
         "echo/pass^2 >= 0.5": "inconclusive",
         "echo/pass^2 > 0.75": "fail",
         "echo/pass@2 >= 1": "pass",
-        "echo/pass@3 >= 0.1": "inconclusive",
     }
     sure = {"rule": "echo/pass@2 >= 0.9", "confidence": 0.95}
     result = evaluate(rows, [echo()], gates=[*gates, sure])
 
     assert verdicts(result) == [*gates.values(), "inconclusive"]
     assert result.metrics["echo/pass^2"] == 0.5
-    assert "`repeats` of 3" in result.reason
+
+
+def test_gate_on_more_repeats_than_there_are_is_refused_before_any_call(evaluate):
+    asked = []
+    for gate, repeats, least in (("pass@3", 2, 3), ("pass^1", 1, 2)):
+        with pytest.raises(SetupError, match=f"`repeats` of {least} or more"):
+            options = {"repeats": repeats, "gates": [f"echo/{gate} >= 0.5"]}
+            evaluate([{"inputs": {"n": 1}}], [echo()], lambda n: asked.append(n), **options)
+    assert not asked
 
 
 def test_crash_is_a_repeat_that_did_not_pass_even_with_no_scale(evaluate):
