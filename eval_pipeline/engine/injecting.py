@@ -6,6 +6,7 @@ from eval_pipeline.apps.remote import RemoteApp
 from eval_pipeline.engine.suite import Suite
 from eval_pipeline.records.problems import near_match
 from eval_pipeline.store import Journal, read_groups
+from eval_pipeline.store.sampling import read_not_sampled
 from eval_pipeline.tracing.tools import FAULTS, TRACED_TOOLS
 
 
@@ -20,7 +21,12 @@ def problems_with_faults(suite: Suite) -> Iterator[str]:
 
 def unmet_faults(suite: Suite, journal: Journal) -> list[str]:
     unmet = list(map(str, suite.inject))
-    for group in read_groups(journal, spans=True) if unmet else ():
+    if not unmet:
+        return []
+    past_the_stop = read_not_sampled(journal)
+    for group in read_groups(journal, spans=True):
+        if group[0][0].position in past_the_stop:
+            continue
         met = [item.trace.metadata.get(FAULTS, {}) for item, _ in group if item.trace]
         if not (unmet := [fault for fault in unmet if not any(row.get(fault) for row in met)]):
             break

@@ -12,6 +12,7 @@ from eval_pipeline.engine import Result
 from eval_pipeline.records import MetricSummary, Stage, State
 from eval_pipeline.records.values import shorten
 from eval_pipeline.reports import phrases
+from eval_pipeline.store.sampling import count_untraced
 
 _FAILING_ROWS = 10
 _SLICES = 3
@@ -35,7 +36,7 @@ def describe(stage: Stage, result: Result) -> dict[str, Any]:
             own = {
                 "dagster/row_count": run.trace_count,
                 "app_failed": run.app_failure_count,
-                "not_run": run.item_count - run.trace_count,
+                "not_run": count_untraced(result.journal),
                 "app_seconds": run.app_seconds,
                 "model_id": run.model_id,
                 "git_commit": run.git_commit,

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from eval_pipeline.records import Run, State, Usage
 from eval_pipeline.store.journal import Journal
+from eval_pipeline.store.sampling import NOT_SAMPLED
 from eval_pipeline.store.segments import literal
 from eval_pipeline.store.writer import Writer
 
@@ -61,9 +62,9 @@ def count_rows(journal: Journal, run: Run) -> None:
         "SELECT count(*), count(DISTINCT lead) FILTER (session_id IS NOT NULL), count(set_aside) "
         "FROM {items}"
     )
-    left_out = f"SELECT position FROM {{feedback}} WHERE state = '{State.NOT_SAMPLED}'"
     ((run.trace_count, run.app_failure_count),) = journal.query(
-        f"SELECT count(*), count(error_code) FILTER (position NOT IN ({left_out})) FROM {{traces}}"
+        f"SELECT count(*), count(error_code) FILTER (position NOT IN ({NOT_SAMPLED})) "
+        "FROM {traces}"
     )
     (totals,) = journal.query(
         """

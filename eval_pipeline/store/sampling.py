@@ -8,6 +8,14 @@ from eval_pipeline.store.journal import Journal
 from eval_pipeline.store.scores import has_tags
 from eval_pipeline.store.writer import Writer
 
+NOT_SAMPLED = f"""
+SELECT position FROM {{items}} WHERE lead IN (
+    SELECT lead FROM {{items}}
+    WHERE position IN (SELECT position FROM {{feedback}} WHERE state = '{State.NOT_SAMPLED}')
+)
+"""
+"""SQL for the rows past the stop. Of a session, the first turn alone may bear the mark."""
+
 
 def in_random_order(seed: int) -> str:
     """SQL for each lone item's or session's `place`, and the `draw` of its cluster, from 0.
@@ -65,6 +73,20 @@ def mark_not_sampled(
         for scorer in (*of_rows, *of_sessions) if nth_turn == 1 else of_rows:
             writer.append("feedback", row | {"scorer": scorer, "name": scorer})
     writer.flush()
+
+
+def read_not_sampled(journal: Journal) -> set[int]:
+    """Their positions."""
+    return {position for (position,) in journal.query(NOT_SAMPLED)}
+
+
+def count_untraced(journal: Journal) -> int:
+    """The rows that should have a trace, and have none."""
+    ((count,),) = journal.query(
+        f"SELECT count(*) FROM {{items}} WHERE position NOT IN ({NOT_SAMPLED}) "
+        "AND position NOT IN (SELECT position FROM {traces})"
+    )
+    return int(count)
 
 
 def read_not_run_codes(journal: Journal) -> set[str]:

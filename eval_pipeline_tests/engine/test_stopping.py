@@ -4,7 +4,9 @@ import time
 
 import pytest
 
-from eval_pipeline import ConversationSimulator, Result, SetupError, scorer
+from eval_pipeline import ConversationSimulator, Result, SetupError, scorer, trace
+from eval_pipeline.orchestration.metadata import describe
+from eval_pipeline.records import Stage
 from eval_pipeline.scorers import Safety
 from eval_pipeline_tests.cases import answered, echo, exact, with_outputs
 from eval_pipeline_tests.engine.test_resuming import interrupt_when
@@ -251,3 +253,21 @@ def test_judge_is_called_on_at_most_a_fifth_of_5000_rows(evaluate, start_provide
     print(f"calls {calls}, sampled {sampled}")
     assert sum(calls) / len(calls) <= 1000
     assert all(made <= n + max(64, n / 4) for made, n in zip(calls, sampled, strict=True))
+
+
+def test_rows_past_the_stop_meet_no_fault_and_are_not_counted_as_not_run(evaluate):
+    app = App()
+    plain = evaluate(numbered(300), [good], app, **early(sure("good >= 0.3")))
+    past_the_stop = set(app.asked) - {row["n"] for row in sample_of(plain)["inputs"]}
+    assert past_the_stop and plain.run.trace_count < 300
+    assert describe(Stage.TRACES, plain)["not_run"] == 0
+
+    @trace(span_type="TOOL")
+    def rare_tool():
+        return "done"
+
+    app = App(lambda n: n in past_the_stop and rare_tool())
+    inject = [{"tool": "rare_tool", "delay": 0.001}]
+    result = evaluate(numbered(300), [good], app, inject=inject, **early(sure("good >= 0.3")))
+    assert past_the_stop & set(app.asked)
+    assert result.verdict == "inconclusive" and result.reason.startswith("No row met")
