@@ -39,7 +39,7 @@ def evaluate(
     trace_scorers: bool | None = None,
     stop_early: bool | None = None,
     seed: int | None = None,
-    baseline: str | os.PathLike[str] | None = None,
+    baseline: Result | str | os.PathLike[str] | None = None,
     limit: int | None = None,
     resume: bool | str = False,
     retry_failed: bool = False,
@@ -59,6 +59,7 @@ def evaluate(
         inject: Faults for the app's traced tools, such as `{"tool": "search", "delay": 2}`.
         variants: By name, apps to compare with the first: functions, or changes to `predict_fn`.
             The result is then the worst one's, and has them all as its `variants`.
+        baseline: For `max_drop` gates: a run in the same store, its id, or a file.
         limit: Take only the first rows. The run is marked partial.
         resume: Finish the latest unfinished run of this `name`, or the run with this id.
         retry_failed: Resume, and also call the app again where it failed.
@@ -88,7 +89,7 @@ def evaluate(
         trace_scorers=trace_scorers,
         stop_early=stop_early,
         seed=seed,
-        baseline=baseline,
+        baseline=baseline.run_id if isinstance(baseline, Result) else baseline,
     )
     if quality_criteria:
         suite.gates = [*suite.gates, *re.split(r"\s+AND\s+", quality_criteria, flags=re.IGNORECASE)]

@@ -43,7 +43,9 @@ def _gate(work: Work, check: str, target: Target, tally: Tally) -> GateResult:
     if gate.where:
         tally = tally.only(in_slice(work.writer.journal, tally, gate.where))
     value, (verdict, reason) = _decide(work, target, tally)
-    if verdict is not Verdict.PASS and (rows := _first_rows(work, [scorer.name], gate.where)):
+    # A regression gate names the rows that regressed, and others may have failed all along.
+    lacks_rows = verdict is not Verdict.PASS and isinstance(gate, Threshold)
+    if lacks_rows and (rows := _first_rows(work, [scorer.name], gate.where)):
         reason += f". First rows at fault: {rows}"
     return GateResult(check, str(gate), verdict, value, reason)
 

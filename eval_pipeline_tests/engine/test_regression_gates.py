@@ -142,3 +142,10 @@ def test_a_suite_names_its_file_from_its_own_folder_and_a_bad_one_is_refused_ear
 def test_a_drop_as_wide_as_the_scale_is_refused(evaluate):
     with pytest.raises(SetupError, match="could never fail"):
         evaluate(rows([1]), [echo(scale=(0, 1))], gates=[drop(2)])
+
+
+def test_a_broken_gate_names_the_rows_that_regressed_and_not_old_failures(evaluate):
+    before = evaluate(rows([False, True, True]), [echo()])
+    after = evaluate(rows([False, False, True]), [echo()], gates=[drop(0)], baseline=before)
+
+    assert after.reason.endswith("First rows that regressed: r1.")
