@@ -55,6 +55,8 @@ class Comparison(Mapping[str, Change]):
                 f"{unpaired[1]:,} only in the baseline."
             )
         ours, theirs = self.candidate.run, self.baseline.run
+        if ours.run_id == theirs.run_id:
+            notes.append("The candidate is the baseline itself, so nothing could have changed.")
         if ours.app_failure_count or theirs.app_failure_count:
             notes.append(
                 f"The app failed on {ours.app_failure_count:,} of the candidate's rows and "

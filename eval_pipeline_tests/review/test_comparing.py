@@ -4,7 +4,7 @@ import pytest
 
 from eval_pipeline import Failure, SetupError, Span, Trace, compare, scorer
 from eval_pipeline.scorers import Guidelines
-from eval_pipeline_tests.cases import answered, echo
+from eval_pipeline_tests.cases import answered, echo, with_outputs
 from eval_pipeline_tests.projects import command
 
 
@@ -201,3 +201,9 @@ def test_the_command_prints_a_table_or_json_and_exits_3_with_nothing_to_compare(
     assert "better" in told and "8 improved: r0, r1, r2, r3, r4 and 3 more" in told
     assert (change["word"], change["regressed"], len(change["interval"])) == ("better", ["r8"], 2)
     assert unrelated.returncode == 3 and "share no id" in unrelated.stdout
+
+
+def test_a_run_compared_with_itself_says_so(evaluate):
+    result = evaluate(with_outputs(True, False), [echo()])
+
+    assert "the baseline itself" in str(compare(result, result))
