@@ -81,7 +81,7 @@ def decide_corrected(work: Work, target: Target, tally: Tally) -> tuple[float | 
 
 def sampled_numbers(found: Labelled, tally: Tally) -> Numbers:
     """For each of the tally's rows, its label as a number if it was drawn at random, else NaN."""
-    sample = {row.position: row.number for row in found.rows if row.random_sample}
+    sample = {row.position: row.sampled_number for row in found.rows if row.random_sample}
     if None in sample.values():
         raise SetupError(
             "it is not known whether some of the labels pass. List those that do in `pass_if`."

@@ -42,6 +42,8 @@ class LabelledRow:
     """What most raters said, or on a scale their median. None for a tie."""
     number: float | None = None
     """What the label would add to the mean. For a tie, the middle of what was said."""
+    sampled_number: float | None = None
+    """The same, from only the raters who labelled it as part of a random sample."""
     random_sample: bool = False
 
 
@@ -69,6 +71,7 @@ def read_labels(
     of_session = {judged[p].lead: p for p in state_at if summary.stage is Stage.SESSION_SCORES}
 
     problems, rows = Problems(), dict[int, LabelledRow]()
+    sampled: dict[int, dict[str, Any]] = {}
     for label in given:
         position = of_session.get(judged[label.position].lead, label.position)
         said = judged[position]
@@ -91,11 +94,15 @@ def read_labels(
             )
         if label.rationale:
             row.reasons[label.rater] = label.rationale
-        row.random_sample |= bool(label.random_sample or (random_sample and label.name in keys))
+        if label.random_sample or (random_sample and label.name in keys):
+            sampled.setdefault(position, {})[label.rater] = vote
     problems.raise_any()
     is_whole = values.is_whole
     for row in rows.values():
         row.label, row.number = _majority(list(row.votes.values()), values, is_whole)
+        if votes := sampled.get(row.position):
+            row.random_sample = True
+            _, row.sampled_number = _majority(list(votes.values()), values, is_whole)
     return Labelled(values, [rows[position] for position in sorted(rows)], keys)
 
 

@@ -94,3 +94,14 @@ def test_stored_labels_reach_a_gate_through_a_rescore_if_they_were_drawn_at_rand
     assert exit_code("--rescore") == 3
     add_labels(first, labels, random_sample=True)
     assert exit_code("--rescore") == 0
+
+
+def test_a_second_rater_of_picked_rows_does_not_move_the_corrected_mean(evaluate):
+    rows = [{"id": n, "outputs": "smooth"} for n in range(100)]
+    result = evaluate(rows, [lenient])
+    labels = {n: n % 4 == 0 for n in random.Random(0).sample(range(100), 40)}
+    add_labels(result, labels, rater="ann", random_sample=True)
+    before = agreement(result, "lenient").corrected
+
+    add_labels(result, {n: True for n, passed in labels.items() if not passed}, rater="bob")
+    assert agreement(result, "lenient").corrected == before
