@@ -26,8 +26,8 @@ def decide_drop(
             Verdict.INCONCLUSIVE, f"{why}, and `min_coverage` is {gate.min_coverage:.0%}. {repin}"
         )
 
-    # Else a run could pass by leaving out the rows on which it got worse.
-    doubted = replace(pairs, candidate=ours.doubting(gone))
+    # Else a run could pass by leaving out, or skipping, the rows on which it got worse.
+    doubted = replace(pairs, candidate=ours.doubting(gone | (asked & pairs.skipped)))
     low, high = (doubted.bound(side, gate.confidence) for side in (0, 1))
     allowed = (
         Condition(">=", -gate.max_drop)

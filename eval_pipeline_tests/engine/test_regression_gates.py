@@ -149,3 +149,11 @@ def test_a_broken_gate_names_the_rows_that_regressed_and_not_old_failures(evalua
     after = evaluate(rows([False, False, True]), [echo()], gates=[drop(0)], baseline=before)
 
     assert after.reason.endswith("First rows that regressed: r1.")
+
+
+def test_rows_that_are_now_skipped_cannot_help_a_gate_pass(evaluate):
+    before = evaluate(rows([True] * 20), [echo()])
+
+    now = evaluate(rows([True] * 15 + ["skip"] * 5), [echo()], gates=[drop(0)], baseline=before)
+
+    assert now.verdict == "inconclusive"
