@@ -14,12 +14,17 @@ from eval_pipeline.cli import (
     inspecting,
     listing,
     managing,
+    monitoring,
     planning,
     preferring,
     previewing,
+    pruning,
+    receiving,
+    registering,
     running,
     serving,
     starting,
+    watching,
 )
 from eval_pipeline.cli.conventions import BAD_SET_UP
 from eval_pipeline.records import SetupError, StoreError
@@ -44,8 +49,13 @@ for group in (
     agreeing,
     preferring,
     listing,
+    receiving,
+    watching,
+    registering,
+    monitoring,
     managing,
     exporting,
+    pruning,
 ):
     app.add_typer(group.commands)
 

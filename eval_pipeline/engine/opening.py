@@ -33,7 +33,7 @@ def open_run(suite: Suite, options: Options, store: Store) -> Iterator[Work]:
     suite = with_weights_frozen(suite, store, earlier, options, of_weights.append)
     with ExitStack() as resources, ExitStack() as unless_accepted:
         if journal is None:
-            journal = store.new_journal(suite.name, new_run_id())
+            journal = store.new_journal(suite.name, options.new_run_id or new_run_id())
             unless_accepted.callback(store.discard, journal)
         writer = Writer(journal, Secrets(os.environ, public=(suite.name, suite.model_id)))
         resources.callback(writer.close)

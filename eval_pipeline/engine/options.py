@@ -15,6 +15,8 @@ class Options:
     """True for the suite's latest unfinished run, or a run's id."""
     retry_failed: bool = False
     fresh: bool = False
+    new_run_id: str | None = None
+    """The id for a run that begins, where the caller must know it beforehand."""
     parent_run_id: str | None = None
     dagster_run_id: str | None = None
     reexecution: bool = False

@@ -16,6 +16,12 @@ from pydantic import (
 )
 
 from eval_pipeline.datasets import Columns
+from eval_pipeline.engine.unattended.alert import Alert
+from eval_pipeline.engine.unattended.monitor import Monitor
+from eval_pipeline.engine.unattended.policies import Policies
+from eval_pipeline.engine.unattended.sample import Sample
+from eval_pipeline.engine.unattended.schedule import Schedule
+from eval_pipeline.engine.unattended.watch import Watch
 from eval_pipeline.llm import Model
 from eval_pipeline.pacing import DEFAULT_TIMEOUT
 from eval_pipeline.simulation import ConversationSimulator
@@ -60,13 +66,23 @@ class Settings(BaseModel):
     """Of that order."""
     baseline: str | Path | None = None
     """For `max_drop` gates, a baseline's file or a run's id, if not the store's pinned run."""
+    shards: Annotated[int, Field(ge=1, le=256)] = 1
+    """How many steps share the predicting and scoring."""
+    policies: Policies = Field(default_factory=Policies)
+    schedule: Schedule | None = None
+    watch: Watch | None = None
+    sample: Sample = Field(default_factory=Sample)
+    """Which of the watched traces are scored."""
+    monitor: Monitor = Field(default_factory=Monitor)
+    """The gates' window over watched traces, and what counts as drift."""
+    alerts: list[Alert] = Field(default_factory=list)
     store: Path | None = None
 
     _path: Path | None = None
 
-    @field_validator("gates", mode="before")
+    @field_validator("gates", "alerts", mode="before")
     @classmethod
-    def _gates_as_list(cls, written: Any) -> Any:
+    def _one_as_list(cls, written: Any) -> Any:
         return [written] if isinstance(written, str | dict) else written
 
     @field_validator("variants", mode="before")

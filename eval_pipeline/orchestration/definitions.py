@@ -1,16 +1,19 @@
 """Suites, as Dagster Definitions."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 import dagster as dg
 
-from eval_pipeline.engine import Suite, SuiteFile, name_of_suite
+from eval_pipeline.engine import Suite
+from eval_pipeline.engine.settings import Settings
+from eval_pipeline.orchestration import alerting, monitoring, schedules, watching
 from eval_pipeline.orchestration.assets import build_assets, step_name
 from eval_pipeline.orchestration.config import EvaluationConfig
+from eval_pipeline.orchestration.source import Source
 from eval_pipeline.records import SetupError
 from eval_pipeline.records.runs import slug
 
@@ -21,17 +24,20 @@ def build_definitions(*suites: str | os.PathLike[str] | Suite) -> dg.Definitions
     None of the suites' code is imported until they run. A suite that does not load still has its
     assets, which say why, and fail.
     """
-    assets: dict[str, dg.AssetsDefinition] = {}
-    for source in suites:
-        name, gates, load, fault = _read(source)
-        if slug(name) in assets:
+    sources: dict[str, Source] = {}
+    for suite in suites:
+        source = Source.of(suite)
+        if slug(source.name) in sources:
             fault = SetupError(
-                f"Another suite is named `{slug(name)}` in Dagster too. Change the `name` of "
-                f"{'this Suite' if isinstance(source, Suite) else source}."
+                f"Another suite is named `{slug(source.name)}` in Dagster too. Change the `name` "
+                f"of {source.path or 'this Suite'}."
             )
-            name, load = f"{name}_duplicate_{len(assets)}", partial(_refuse, fault)
-        assets[slug(name)] = build_assets(name, gates, load, fault=fault)
-    return dg.Definitions(list(assets.values()), jobs=[build_job(n, a) for n, a in assets.items()])
+            name, refuse = f"{source.name}_duplicate_{len(sources)}", partial(_refuse, fault)
+            source = Source(name, Settings(), refuse, refuse, fault=fault)
+        sources[slug(source.name)] = source
+    parts = (_evaluation, schedules.define, watching.define, monitoring.define, alerting.define)
+    defined = (define(source) for source in sources.values() for define in parts)
+    return dg.Definitions.merge(dg.Definitions(), dg.Definitions(), *defined)
 
 
 def build_code_location(suites: Iterable[str | Path]) -> dg.Definitions:
@@ -53,17 +59,9 @@ def build_job(name: str, assets: dg.AssetsDefinition) -> Any:
     )
 
 
-def _read(
-    source: str | os.PathLike[str] | Suite,
-) -> tuple[str, list[Any], Callable[[], Suite], SetupError | None]:
-    if isinstance(source, Suite):
-        return source.name, source.gates, source.changed, None
-    path = Path(source).absolute()
-    try:
-        file = SuiteFile.read(path)
-    except SetupError as fault:
-        return name_of_suite(path), [], partial(Suite.load, path), fault
-    return file.name, file.gates, partial(Suite.load, path), None
+def _evaluation(source: Source) -> dg.Definitions:
+    assets = build_assets(source.name, source.declared.gates, source.load, fault=source.fault)
+    return dg.Definitions([assets], jobs=[build_job(slug(source.name), assets)])
 
 
 def _refuse(fault: SetupError) -> NoReturn:

@@ -11,6 +11,8 @@ from eval_pipeline.records.feedback import State
 from eval_pipeline.records.model_calls import Usage
 
 SIDE_RUN_MARK = " :: "
+WATCHED = f"{SIDE_RUN_MARK}watch"
+"""Ends the name under which a suite's runs on watched traces are kept."""
 
 
 class Stage(StrEnum):
@@ -125,6 +127,10 @@ class Run:
     def is_side_run(self) -> bool:
         """Is it a study of another run's outputs, and no evaluation of an app?"""
         return SIDE_RUN_MARK in self.suite
+
+    @property
+    def is_watched(self) -> bool:
+        return self.suite.endswith(WATCHED)
 
     def note(self, *notes: str) -> None:
         self.notes = list(dict.fromkeys([*self.notes, *notes]))

@@ -4,6 +4,7 @@ journal/<suite>/<run id>/   the record
 datasets/<name>/            the versions of a managed dataset
 labels/                     people's labels
 baselines/<suite>/          each pin of a run as the suite's baseline
+online/<suite>/             the state of its watching, sampling, drift and alerts
 evals.duckdb                a copy of the journal, for any DuckDB client
 unsynced/                   a mark for each run that the copy lacks
 cache.sqlite                judges' replies; disposable
@@ -33,6 +34,7 @@ _CONTENTS = (
     "datasets",
     "baselines",
     "labels",
+    "online",
     "unsynced",
     "dagster",
     "format-*",
@@ -112,6 +114,10 @@ class Store:
             if run:
                 return run, journal
         raise SetupError(f"There is no run `{run_id}` in {self.path}. See `eval-pipeline runs`.")
+
+    def online(self, suite: str) -> Path:
+        """The folder for what a suite keeps while it runs unattended. It may not exist yet."""
+        return self.path / "online" / slug(suite)
 
     def dataset(self, name: str) -> Versions:
         return Versions(self._datasets, name)

@@ -1,0 +1,5 @@
+"""`drift`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`prune`."""
+
+import typer
+
+commands = typer.Typer()

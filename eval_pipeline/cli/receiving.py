@@ -1,0 +1,5 @@
+"""`receive`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`online`."""
+
+import typer
+
+commands = typer.Typer()

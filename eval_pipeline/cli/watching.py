@@ -1,0 +1,5 @@
+"""`watch`."""
+
+import typer
+
+commands = typer.Typer()

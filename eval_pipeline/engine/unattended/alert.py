@@ -1,0 +1,7 @@
+"""`alerts:`"""
+
+from eval_pipeline.engine.unattended.declaration import Declaration
+
+
+class Alert(Declaration):
+    pass

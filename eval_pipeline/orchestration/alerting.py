@@ -1,0 +1,9 @@
+"""Tells of failed verdicts and crashed runs."""
+
+import dagster as dg
+
+from eval_pipeline.orchestration.source import Source
+
+
+def define(source: Source) -> dg.Definitions:
+    return dg.Definitions()
