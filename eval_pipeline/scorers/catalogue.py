@@ -2,9 +2,10 @@
 
 import inspect
 from contextlib import suppress
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import EntryPoint
 from typing import Any
 
+from eval_pipeline import plugins
 from eval_pipeline.datasets import Columns, Dataset
 from eval_pipeline.records import Item, Problems, SetupError
 from eval_pipeline.records.problems import suggest
@@ -32,28 +33,10 @@ def extra_for(kind: type[Scorer]) -> str | None:
     return "local" if is_local else getattr(kind, "extra", None)
 
 
-def plugins() -> dict[str, list[EntryPoint]]:
-    """Nothing is imported until it is asked for, so a broken package harms no other."""
-    found: dict[str, list[EntryPoint]] = {}
-    for point in entry_points(group=ENTRY_POINTS):
-        found.setdefault(point.name, []).append(point)
-    return found
-
-
-def package_of(point: EntryPoint) -> str:
-    return point.dist.name if point.dist else point.module
-
-
 def load_plugin(point: EntryPoint) -> Any:
-    place = f"`{point.name}`, of the package `{package_of(point)}`,"
-    try:
-        found = point.load()
-    except (Exception, SystemExit) as error:
-        raise SetupError(
-            f"{place} cannot be loaded: {type(error).__name__}: {error}. Mend or uninstall it."
-        ) from None
+    found = plugins.load(point)
     if not (inspect.isfunction(found) or isinstance(found, Scorer) or class_made_by(found)):
-        raise SetupError(f"{place} is no scorer, Scorer class or function.")
+        raise SetupError(f"{plugins.place_of(point)} is no scorer, Scorer class or function.")
     return found
 
 
@@ -61,7 +44,7 @@ def find(name: str) -> Any:
     """A package cannot take a built-in's name."""
     if name in (known := built_ins()):
         return known[name]
-    added = plugins()
+    added = plugins.added(ENTRY_POINTS)
     match added.get(name, []):
         case [point]:
             return load_plugin(point)

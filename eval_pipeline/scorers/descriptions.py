@@ -12,6 +12,7 @@ from typing import Any
 
 from pydantic.fields import FieldInfo
 
+from eval_pipeline import plugins
 from eval_pipeline.records import Problems, SetupError
 from eval_pipeline.records.values import to_json
 from eval_pipeline.scorers import catalogue
@@ -79,10 +80,10 @@ def describe_built_ins() -> list[Description]:
 
 def describe_plugins(problems: Problems) -> list[Description]:
     described = []
-    for name, points in sorted(catalogue.plugins().items()):
+    for name, points in sorted(plugins.added(catalogue.ENTRY_POINTS).items()):
         with problems.gathering():
             if name in catalogue.built_ins():
-                package = catalogue.package_of(points[0])
+                package = plugins.package_of(points[0])
                 raise SetupError(f"`{name}`, of the package `{package}`, has a built-in's name.")
             described.append(describe(name, catalogue.find(name)))
     return sorted(described, key=lambda each: each.family)
@@ -137,7 +138,7 @@ def _facts(sample: Scorer) -> dict[str, Any]:
 
 def _family(name: str, found: Any) -> str:
     if name not in catalogue.built_ins():
-        return catalogue.package_of(catalogue.plugins()[name][0])
+        return plugins.package_of(plugins.added(catalogue.ENTRY_POINTS)[name][0])
     return "custom" if found in (Composite, make_judge) else str(found.__module__.split(".")[2])
 
 
