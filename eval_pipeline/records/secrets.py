@@ -13,6 +13,7 @@ _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|AUTH|COOKIE|^si
 _RANDOM_LOOKING = re.compile(r"(?=.*[a-zA-Z])(?=.*\d|.{20})[\w+=.:-][\w+/=.:-]{11,}")
 # What people give a local server that wants no key, such as "none" or "anything".
 _PLACEHOLDER = re.compile(r".{0,7}|[a-zA-Z]{8,12}|\d+")
+_ADDRESS = re.compile(r"[\w+:]{1,30}://|/")
 _CREDENTIAL = re.compile(
     r"""(
         \b(?:Bearer|Basic)\s(?=[\w.~+/=-]{12})
@@ -68,6 +69,11 @@ def keys_in_request(url: str, headers: Mapping[str, str]) -> list[str]:
 def mask_credentials(text: str) -> str:
     """Mask whatever has the form of a credential. Meant for error messages and URLs."""
     return _CREDENTIAL.sub(rf"\1{MASK}", text)
+
+
+def mask_address(text: str) -> str:
+    """Instrumentation records whole URLs and connection strings, with their credentials."""
+    return mask_credentials(text) if _ADDRESS.match(text) else text
 
 
 class Secrets:

@@ -1,6 +1,5 @@
 """Records as the rows of tables, and back."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import fields
 from datetime import UTC, datetime
@@ -22,13 +21,12 @@ from eval_pipeline.records import (
 )
 from eval_pipeline.records.images import labelled, may_hold_images
 from eval_pipeline.records.repeated_images import without_repeated_images
-from eval_pipeline.records.secrets import mask_credentials
+from eval_pipeline.records.secrets import mask_address
 from eval_pipeline.records.values import to_text
 from eval_pipeline.store.writer import Writer
 
 Row = dict[str, Any]
 
-_ADDRESS = re.compile(r"[\w+:]{1,30}://|/")
 _SPAN_FIELDS = [field.name for field in fields(Span) if field.name != "error"]
 _span_values = attrgetter(*_SPAN_FIELDS)
 
@@ -138,9 +136,8 @@ def _without_images(value: Any) -> Any:
 
 
 def _masked(attributes: dict[str, Any]) -> dict[str, Any]:
-    """Instrumentation records whole URLs and connection strings, with their credentials."""
     return {
-        name: mask_credentials(value) if isinstance(value, str) and _ADDRESS.match(value) else value
+        name: mask_address(value) if isinstance(value, str) else value
         for name, value in attributes.items()
     }
 
