@@ -1,0 +1,45 @@
+"""A watched run's rows, as the history keeps them."""
+
+from collections.abc import Mapping
+
+from eval_pipeline.records import Run, State
+from eval_pipeline.store.history import Metric
+from eval_pipeline.store.journal import Journal
+from eval_pipeline.store.scores import RANK
+from eval_pipeline.store.segments import literal
+
+OF_TRACES = (
+    Metric("", "latency", scale=(0, None), higher_is_better=False),
+    Metric("", "cost", scale=(0, None), higher_is_better=False),
+    Metric("", "errors", scale=(0, 1), higher_is_better=False),
+)
+
+
+def observed_rows(run: Run, journal: Journal, fingerprints: Mapping[str, str]) -> str:
+    """A query. A trace that tells no time of its own gets its run's, and has no latency."""
+    cases = " ".join(f"WHEN {literal(s)} THEN {literal(f)}" for s, f in fingerprints.items())
+    return f"""
+    WITH timed AS (
+        SELECT position, sum(cost) AS cost, max(end_time_ns) AS ended,
+            min(start_time_ns) FILTER (start_time_ns > 0) AS began
+        FROM {journal.source("spans")} WHERE scorer IS NULL GROUP BY position
+    ), of_traces AS (
+        SELECT position, unnest(['latency', 'cost', 'errors']) AS name, unnest([
+            if(ended > began, (ended - began) / 1e6, NULL), cost, (error_code IS NOT NULL)::DOUBLE
+        ]) AS score
+        FROM {journal.source("traces")} LEFT JOIN timed USING (position)
+    ), measured AS (
+        SELECT position, scorer, name, arg_max(state, {RANK}) AS state,
+            if(count(score) = count_if(state = '{State.SCORED}'), avg(score), NULL) AS score,
+            bool_or(in_scope) AS in_scope, coalesce(min(sample_rate), 1) AS sample_rate
+        FROM (FROM {journal.source("feedback")} UNION ALL BY NAME SELECT 1.0 AS sample_rate LIMIT ALL)
+        WHERE state != '{State.NOT_SAMPLED}' GROUP BY position, scorer, name
+        UNION ALL
+        SELECT position, '', name, '{State.SCORED}', score, true, 1
+        FROM of_traces WHERE isfinite(score)
+    )
+    SELECT measured.*, tags, if(session_id IS NULL, NULL, hash(session_id)) AS session,
+        coalesce(began // 1000000000, {int(run.started_at.timestamp())}) AS time,
+        CASE scorer WHEN '' THEN '' {cases} END AS fingerprint
+    FROM measured JOIN {journal.source("items")} USING (position) LEFT JOIN timed USING (position)
+    """
