@@ -1,11 +1,14 @@
 """The Dagster instance within a store, which the command line and the UI share."""
 
-from collections.abc import Iterator
+import json
+import time
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
 import dagster as dg
+import psutil
 from filelock import FileLock, Timeout
 
 from eval_pipeline.store import Store
@@ -19,7 +22,31 @@ nux:
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
+# Further runs wait in the queue.
+concurrency:
+  runs:
+    max_concurrent_runs: 10
+# Ends a run that never starts, or that ignores a cancel.
+run_monitoring:
+  enabled: true
+  start_timeout_seconds: 600
+  cancel_timeout_seconds: 600
+# A sensor ticks thousands of times a day.
+retention:
+  schedule:
+    purge_after_days: 90
+  sensor:
+    purge_after_days: {skipped: 1, success: 7, failure: 30, started: 30}
 """
+
+_UNDER_WAY = [
+    dg.DagsterRunStatus.STARTING,
+    dg.DagsterRunStatus.STARTED,
+    dg.DagsterRunStatus.CANCELING,
+]
+_LAUNCHED_BY_SERVER = ".dagster/grpc_info"
+_SECONDS_TO_START = 600
+_CLOCK_SLACK = 5
 
 
 def open_instance(store: Store) -> dg.DagsterInstance:
@@ -53,9 +80,50 @@ def owning_a_run(instance: dg.DagsterInstance) -> Iterator[str]:
         _end_run(instance, run_id)
 
 
+def has_live_run(
+    instance: dg.DagsterInstance, job_name: str, tags: Mapping[str, str] | None = None
+) -> bool:
+    """Is a run of the job, with these tags, queued or at work? It first ends those that died."""
+    end_dead_runs(instance, [job_name])
+    live = dg.RunsFilter(
+        job_name=job_name, statuses=[dg.DagsterRunStatus.QUEUED, *_UNDER_WAY], tags=tags
+    )
+    return instance.get_runs_count(live) > 0
+
+
+def end_dead_runs(instance: dg.DagsterInstance, job_names: Collection[str]) -> None:
+    """For schedules and sensors: Dagster's default launcher starts runs where those are evaluated.
+
+    It notices a run's death only while the code server that started it lives. Other launchers
+    watch their own runs.
+    """
+    _end_abandoned_runs(instance)
+    for record in instance.get_run_records(dg.RunsFilter(statuses=_UNDER_WAY)):
+        run = record.dagster_run
+        if server := run.tags.get(_LAUNCHED_BY_SERVER):
+            is_here = run.job_name in job_names or "socket" in json.loads(server)
+            if is_here and _has_died(instance, record):
+                _end_run(instance, run.run_id)
+
+
+def _has_died(instance: dg.DagsterInstance, record: dg.RunRecord) -> bool:
+    events = instance.get_records_for_run(
+        record.dagster_run.run_id, of_type=dg.DagsterEventType.ENGINE_EVENT, limit=20
+    )
+    for entry in (each.event_log_entry for each in events.records):
+        if pid := entry.get_dagster_event().engine_event_data.metadata.get("pid"):
+            try:
+                process = psutil.Process(int(str(pid.value)))
+                is_another = process.create_time() > entry.timestamp + _CLOCK_SLACK
+                return is_another or process.status() == psutil.STATUS_ZOMBIE
+            except psutil.NoSuchProcess:
+                return True
+    return time.time() - record.update_timestamp.timestamp() > _SECONDS_TO_START
+
+
 def _end_abandoned_runs(instance: dg.DagsterInstance) -> None:
     """A killed run would stay "started" for good, and take a place in Dagster's queue."""
-    for lock in _owners(instance).iterdir():
+    for lock in _owners(instance).glob("*"):
         with suppress(Timeout):
             FileLock(lock).acquire(blocking=False).lock.release()
             _end_run(instance, lock.name)

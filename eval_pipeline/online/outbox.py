@@ -1,0 +1,101 @@
+"""What one webhook has been told is firing, and the messages that it has yet to take."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from uuid import uuid4
+
+import orjson
+from filelock import FileLock, Timeout
+
+from eval_pipeline.engine.unattended.alert import Alert
+from eval_pipeline.online.webhooks import TIMEOUT, Facts, Message, Setback, post
+
+_FIRST_WAIT = 5.0
+_LONGEST_WAIT = 900.0
+_MAX_WAITING = 500
+_MAX_REFUSALS = 5
+
+
+@dataclass(slots=True)
+class Standing:
+    firing: dict[str, str] = field(default_factory=dict)
+    """Each key's incident."""
+    waiting: list[Message] = field(default_factory=list)
+    tries: int = 0
+    """Of the first that is waiting."""
+    next_try: float = 0.0
+    cause: str | None = None
+    """Why the latest try failed."""
+
+
+class Outbox:
+    """One file holds both, so a kill can neither lose a message nor queue it twice."""
+
+    def __init__(self, folder: Path, webhook: Alert) -> None:
+        self.webhook = webhook
+        self._path = folder / f"{webhook.name}.json"
+
+    def read(self) -> Standing:
+        if not self._path.exists():
+            return Standing()
+        kept = orjson.loads(self._path.read_bytes())
+        return Standing(**kept | {"waiting": [Message(**each) for each in kept["waiting"]]})
+
+    def put(self, suite: str, key: str, is_firing: bool, facts: Facts, now: float) -> None:
+        """Queues a message only if this is news."""
+        with self._changing() as standing:
+            if is_firing == (key in standing.firing):
+                return
+            incident = standing.firing.pop(key, None) or uuid4().hex
+            if is_firing:
+                standing.firing[key] = incident
+            at = datetime.fromtimestamp(now, UTC).isoformat(timespec="seconds")
+            message = Message(
+                uuid4().hex, incident, suite, key, "firing" if is_firing else "cleared", at, facts
+            )
+            standing.waiting = [*standing.waiting, message][-_MAX_WAITING:]
+
+    def send(self, now: float) -> None:
+        """In order, for a bounded time. What is left waits for the next call."""
+        if not self._path.exists():
+            return
+        deadline = time.monotonic() + TIMEOUT
+        with suppress(Timeout), FileLock(self._path.with_suffix(".sending"), blocking=False):
+            while (due := self.read()).waiting and due.next_try <= now:
+                setback = post(self.webhook, due.waiting[0])
+                self._settle(due.waiting[0], setback, now)
+                if time.monotonic() > deadline:
+                    return
+
+    def _settle(self, message: Message, setback: Setback | None, now: float) -> None:
+        with self._changing() as standing:
+            standing.tries += 1
+            standing.cause = setback.cause if setback else None
+            # One message that is never taken must not hold up those behind it.
+            if setback is None or (setback.is_refusal and standing.tries >= _MAX_REFUSALS):
+                standing.waiting = [each for each in standing.waiting if each.id != message.id]
+                standing.tries, standing.next_try = 0, 0.0
+                if setback and standing.firing.get(message.key) == message.incident:
+                    del standing.firing[message.key]  # It was not told, so it is still news.
+            else:
+                wait = max(_FIRST_WAIT * 2 ** min(standing.tries - 1, 10), setback.retry_after)
+                standing.next_try = now + min(wait, _LONGEST_WAIT)
+
+    @contextmanager
+    def _changing(self) -> Iterator[Standing]:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(self._path.with_suffix(".lock")):
+            standing = self.read()
+            before = asdict(standing)
+            yield standing
+            if asdict(standing) != before:
+                with (temporary := self._path.with_suffix(".tmp")).open("wb") as file:
+                    file.write(orjson.dumps(standing))
+                    file.flush()
+                    os.fsync(file.fileno())
+                temporary.replace(self._path)
