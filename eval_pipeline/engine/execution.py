@@ -50,7 +50,9 @@ def execute(suite: Suite, options: Options, on_progress: OnProgress) -> Result:
             decide(work, tallies)
             store_metrics(work)
             if not_run:
-                run.reason = "\n".join([run.reason, *not_run.values()])
+                run.reason = "\n".join(
+                    [run.reason, *(w for w in not_run.values() if w not in run.reason)]
+                )
         else:
             run.note(*not_run.values())
         run.note(*work.clients.notes())

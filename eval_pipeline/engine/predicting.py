@@ -51,7 +51,9 @@ class Predicting:
     def __init__(self, work: Work, app: FunctionApp, finished: Finished) -> None:
         self._work, self._app, self._budget = work, app, work.clients.shared.budget
         self._clock = _AppClock()
-        limiter = Limiter("the app", Policy(), work.suite.concurrency, self._clock)
+        limiter = Limiter(
+            "the app", Policy(), work.suite.concurrency, self._clock, pacing=work.clients.pacing
+        )
         self.lane = Lane(limiter, finished)
         self._dearest_call = 0.0
         self._reservations: set[object] = set()

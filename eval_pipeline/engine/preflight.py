@@ -43,6 +43,8 @@ class Preflight:
         self._unused = {scorer.name: scorer for scorer in self.selected}
         self._unasked = {scorer.name for scorer in self.selected if scorer.models}
         self._clients = clients
+        with self.problems.gathering():
+            clients.pacing = suite.policies.pacing()
         if self.app:
             with self.problems.gathering():
                 self.app.check(clients)

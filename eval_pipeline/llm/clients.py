@@ -6,7 +6,7 @@ from eval_pipeline.llm.client import Client, Shared
 from eval_pipeline.llm.endpoint import Endpoint
 from eval_pipeline.llm.failures import diagnose_provider
 from eval_pipeline.llm.model import MODEL_VARIABLE, Model
-from eval_pipeline.pacing import Limiter, Policy
+from eval_pipeline.pacing import Limiter, Pacing, Policy
 from eval_pipeline.records import NotRun, SetupError
 
 _POLICY = Policy(repeatable=True, head_start=0.5, diagnose=diagnose_provider)
@@ -17,6 +17,8 @@ class Clients:
 
     def __init__(self, default: Model | None, shared: Shared, concurrency: int | None) -> None:
         self.default, self.shared = default, shared
+        self.pacing = Pacing()
+        """The suite's policies, once the preflight check has found them."""
         self._concurrency = concurrency
         self._clients: list[Client] = []
         self._limiters: dict[tuple[str, str | None], Limiter] = {}
@@ -65,7 +67,7 @@ class Clients:
             )
         service = (model.name, endpoint.url)
         if service not in self._limiters:
-            self._limiters[service] = Limiter(model.name, _POLICY)
+            self._limiters[service] = Limiter(model.name, _POLICY, pacing=self.pacing)
         limiter = self._limiters[service]
         limiter.obey(model.rps, model.tpm, model.concurrency or self._concurrency)
         if self._halted:

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
-from eval_pipeline.pacing.breaker import Breaker
 from eval_pipeline.pacing.bucket import TokenBucket
 from eval_pipeline.pacing.concurrency import Concurrency, Load
-from eval_pipeline.pacing.rate import Rate
 from eval_pipeline.pacing.setbacks import Kind, Setback, backoff, diagnose
+from eval_pipeline.pacing.supplied import Pacing
 from eval_pipeline.pacing.watch import Abandoned, current_watch
 from eval_pipeline.records import ErrorCode, NotRun
 
@@ -55,11 +54,11 @@ class Limiter:
         concurrency: int | None = None,
         clock: Callable[[], float] = time.monotonic,
         sleep: Callable[[float], object] | None = None,
+        pacing: Pacing | None = None,
     ) -> None:
-        self.breaker = Breaker(service)
+        self._rate, self.breaker = (pacing or Pacing()).for_service(service)
         self._service, self._policy, self._clock = service, policy, clock
         self._sleep = sleep or self.breaker.opened.wait
-        self._rate = Rate()
         self._tokens = TokenBucket()
         self._concurrency = Concurrency(concurrency)
         self._in_flight = self._backing_off = 0

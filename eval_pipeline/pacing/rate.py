@@ -4,6 +4,7 @@ import math
 from collections import deque
 
 from eval_pipeline.pacing.bucket import TokenBucket
+from eval_pipeline.pacing.policies import RateLimit
 from eval_pipeline.pacing.setbacks import backoff
 
 # A shallow saw-tooth stays within the provider's own burst allowance, so no quota goes unused.
@@ -23,7 +24,7 @@ _OUTAGE = 3
 _MIN_RATE = 1 / 60
 
 
-class Rate:
+class Rate(RateLimit):
     def __init__(self) -> None:
         self.ceiling = math.inf
         self.refusals = 0
