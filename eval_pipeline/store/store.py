@@ -6,29 +6,34 @@ labels/                     people's labels
 baselines/<suite>/          each pin of a run as the suite's baseline
 online/<suite>/             the state of its watching, sampling, drift and alerts
 evals.duckdb                a copy of the journal, for any DuckDB client
-unsynced/                   a mark for each run that the copy lacks
+unsynced/                   a mark for each run in which the copy is behind
+pruned/                     runs that are being deleted
+counters/                   the totals behind /metrics, and a mark for each run that they lack
 cache.sqlite                judges' replies; disposable
 """
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
 from eval_pipeline.records import Run, SetupError, StoreError
-from eval_pipeline.records.runs import slug
+from eval_pipeline.records.runs import SIDE_RUN_MARK, slug
 from eval_pipeline.store import database
 from eval_pipeline.store.datasets import Versions, is_dataset_name
-from eval_pipeline.store.journal import Journal
+from eval_pipeline.store.journal import Journal, read_runs
 from eval_pipeline.store.labels import Labels
 from eval_pipeline.store.schema import FORMAT_VERSION
 
 DEFAULT_FOLDER = ".evals"
 STORE_VARIABLE = "EVAL_PIPELINE_STORE"
 
+_BEFORE_KIND = "-"
 _CONTENTS = (
     "journal",
     "datasets",
@@ -36,6 +41,8 @@ _CONTENTS = (
     "labels",
     "online",
     "unsynced",
+    "counters",
+    "pruned",
     "dagster",
     "format-*",
     "evals.duckdb*",
@@ -51,6 +58,7 @@ class Store:
         self.path = Path(chosen).expanduser().absolute()
         self.database_path = self.path / "evals.duckdb"
         self.cache_path = self.path / "cache.sqlite"
+        self.uncounted = self.path / "counters" / "uncounted"
         self._journals = self.path / "journal"
         self._datasets = self.path / "datasets"
         self._unsynced = self.path / "unsynced"
@@ -82,24 +90,54 @@ class Store:
 
     def new_journal(self, suite: str, run_id: str) -> Journal:
         self.create()
-        folder = self._journals / slug(suite) / run_id
+        folder = self._journals / _folder_name(suite) / run_id
         folder.mkdir(parents=True)
         return Journal(folder)
 
     def discard(self, journal: Journal) -> None:
         shutil.rmtree(journal.folder, ignore_errors=True)
 
-    def runs(self, suite: str | None = None) -> Iterator[tuple[Run, Journal]]:
-        """Newest first, each read only when it is reached."""
-        for folder in sorted(self._folders(suite), key=lambda folder: folder.name, reverse=True):
-            journal = Journal(folder)
-            if (run := journal.run()) and suite in (None, run.suite):
-                yield run, journal
+    def remove(self, journals: Iterable[Journal]) -> list[Journal]:
+        """Each goes whole or not at all, and one that is alive stays. Returns those that went.
+
+        The next `sync` takes them out of `evals.duckdb`.
+        """
+        removed, bin_ = [], self.path / "pruned"
+        # A sync that had loaded one of them would take its mark away.
+        with FileLock(self._unsynced / "lock"):
+            bin_.mkdir(exist_ok=True)
+            for journal in journals:
+                with suppress(Timeout), journal.owner_lock().acquire(timeout=0.2):
+                    if not self.is_synced(journal):
+                        self.labels.adopt(journal)
+                    self.mark_unsynced(journal)
+                    journal.folder.rename(bin_ / uuid4().hex)
+                    removed.append(journal)
+            shutil.rmtree(bin_)
+        return removed
+
+    def journals(self, suite: str | None = None, *, side_runs: bool = True) -> list[Journal]:
+        """Newest first. None is opened, so one may have no run, or a like-named suite's."""
+        of_suites = self._journals.glob(f"{_folder_name(suite) if suite else '*'}/")
+        found = [
+            (entry.name, parent)
+            for parent in of_suites
+            if side_runs or _BEFORE_KIND not in parent.name
+            for entry in os.scandir(parent)
+            if "-" in entry.name and entry.is_dir()
+        ]
+        return [Journal(parent / name) for name, parent in sorted(found, reverse=True)]
+
+    def runs(
+        self, suite: str | None = None, *, side_runs: bool = True
+    ) -> Iterator[tuple[Run, Journal]]:
+        """Newest first, each read only when it is near."""
+        every = read_runs(self.journals(suite, side_runs=side_runs))
+        return (found for found in every if suite in (None, found[0].suite))
 
     def find(self, run_id: str, suite: str | None = None) -> tuple[Run, Journal]:
         """By its id, a part of that which only one run has, or `latest`."""
-        own = (found for found in self.runs(suite) if suite or not found[0].is_side_run)
-        if run_id == "latest" and (latest := next(own, None)):
+        if run_id == "latest" and (latest := next(self.runs(suite, side_runs=bool(suite)), None)):
             return latest
         exact = [folder / Path(run_id).name for folder in self._journals.glob("*")]
         folders = [f for f in exact if f.name == run_id and f.is_dir()] or [
@@ -113,7 +151,9 @@ class Store:
                 raise SetupError(f"Run {run.run_id} belongs to `{run.suite}`, not to `{suite}`.")
             if run:
                 return run, journal
-        raise SetupError(f"There is no run `{run_id}` in {self.path}. See `eval-pipeline runs`.")
+        raise SetupError(
+            f"There is no run `{run_id}` in {self.path}. See `eval-pipeline runs --all`."
+        )
 
     def online(self, suite: str) -> Path:
         """The folder for what a suite keeps while it runs unattended. It may not exist yet."""
@@ -133,6 +173,15 @@ class Store:
 
     def mark_unsynced(self, journal: Journal) -> None:
         self._mark(journal).touch()
+        if self.uncounted.is_dir():  # The first reading of the counters makes it.
+            (self.uncounted / self._mark(journal).name).touch()
+
+    def marks(self) -> list[str]:
+        """The name of the mark that each run would have."""
+        return [self._mark(Journal(folder)).name for folder in self._folders()]
+
+    def marked(self, mark: str) -> Journal:
+        return Journal(self._journals.joinpath(*mark.split(".")))
 
     def is_synced(self, journal: Journal) -> bool:
         return not self._mark(journal).exists()
@@ -151,7 +200,8 @@ class Store:
                         self.labels.adopt(Journal(folder))
                     # First, so that a label which is written during the load leaves a new mark.
                     self._new_labels.unlink(missing_ok=True)
-                    if obstacle := database.load(self.database_path, folders, self.labels):
+                    gone = [folder.name for folder in set(ended.values()) - set(folders)]
+                    if obstacle := database.load(self.database_path, folders, gone, self.labels):
                         self._new_labels.touch()
                         return obstacle
                     for mark in ended:
@@ -175,5 +225,10 @@ class Store:
             if not folder.is_dir() or not Journal(folder).has_owner()
         }
 
-    def _folders(self, suite: str | None = None) -> list[Path]:
-        return list(self._journals.glob(f"{slug(suite) if suite else '*'}/*-*/"))
+    def _folders(self) -> list[Path]:
+        return [journal.folder for journal in self.journals()]
+
+
+def _folder_name(suite: str) -> str:
+    """Side runs are told by their folder, so that thousands can be passed over unread."""
+    return _BEFORE_KIND.join(map(slug, suite.split(SIDE_RUN_MARK)))
