@@ -70,7 +70,7 @@ class Inbox:
     def _has_room(self, file: FileIO) -> bool:
         is_young = time.monotonic() - self._opened_at < self._limits.file_seconds
         # One that was moved away or removed would take lines that nobody reads.
-        return is_young and file.tell() < self._limits.file_bytes and os.path.exists(file.name)
+        return is_young and file.tell() < self._limits.file_bytes and Path(file.name).exists()
 
     def _new_file(self) -> FileIO:
         self._close_file()

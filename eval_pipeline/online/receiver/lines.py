@@ -6,11 +6,12 @@ from typing import Any
 
 import orjson
 
-from eval_pipeline.datasets.limits import MAX_ROW_BYTES
+from eval_pipeline.datasets.limits import MAX_ROW_BYTES, check_limits
 from eval_pipeline.datasets.trace_formats import as_trace, gather_traces
 from eval_pipeline.online.receiver.refusal import RefusalError, too_large
 from eval_pipeline.online.receiver.transcribing import Json, Transcriber
 from eval_pipeline.records import Secrets, SetupError
+from eval_pipeline.records.values import to_json
 
 _REASONS_TOLD = 3
 
@@ -83,7 +84,8 @@ def _unreadable(content: bytes) -> dict[str, str]:
     document, reasons = orjson.loads(content), {}
     for origin, row in gather_traces([("", document)] if document["resourceSpans"] else []):
         try:
-            as_trace(row)
+            root = as_trace(row).root
+            check_limits(to_json([root.inputs, root.outputs]))
         except SetupError as error:
             if not origin:
                 raise RefusalError(400, f"The request cannot be read: {error}") from None

@@ -22,6 +22,7 @@ from eval_pipeline.records.values import as_stored
 
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
 
+_MAX_OBJECTS = 1_500_000  # More than 20 MiB of real spans have.
 _IDS = ("traceId", "spanId", "parentSpanId")
 _NO_ID = b"?"
 """Of the wrong size, so that its span alone is rejected."""
@@ -70,6 +71,8 @@ def failure(media_type: str, reason: str) -> bytes:
 
 def _as_protobuf_spells_it(body: bytes) -> dict[str, Any]:
     """OTLP's JSON has ids in hex, where protobuf's has base64."""
+    if body.count(b"{") > _MAX_OBJECTS:
+        raise too_large(f"it has more than {_MAX_OBJECTS:,} objects")
     try:
         document = orjson.loads(body)
     except orjson.JSONDecodeError:

@@ -1,0 +1,69 @@
+"""A receiver on loopback, and requests to send it."""
+
+import threading
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import httpx
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from eval_pipeline.online import serving
+from eval_pipeline.online.metrics import metrics_route, of_receiver
+from eval_pipeline.online.receiver import Limits, Receiver, receiver_app
+from eval_pipeline.records import Secrets
+from eval_pipeline.store import Store
+
+PROTOBUF = {"Content-Type": "application/x-protobuf"}
+JSON = {"Content-Type": "application/json"}
+START = 1_800_000_000 * 10**9
+
+
+@contextmanager
+def receiving(folder="inbox", token=None, environment=None, header_seconds=10, **limits):
+    receiver = Receiver(Path(folder).absolute(), Secrets(environment or {}), Limits(**limits))
+    route = metrics_route(Store(), more=lambda: of_receiver(receiver.spans, receiver.answers))
+    server = serving.server_of(receiver_app(receiver, token, [route]), header_seconds)
+    with serving.listen("127.0.0.1", 0) as listener, closing(receiver.inbox):
+        url = serving.url_of(listener)
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            with httpx.Client(base_url=url, trust_env=False, verify=False, timeout=60) as client:
+                yield client
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def json_span(number, attributes=None, **fields):
+    pairs = [
+        {"key": key, "value": {"stringValue": value} if isinstance(value, str) else value}
+        for key, value in (attributes or {}).items()
+    ]
+    return {
+        "traceId": f"{number:032x}",
+        "spanId": f"{number:016x}",
+        "name": "answer",
+        "startTimeUnixNano": str(START),
+        "endTimeUnixNano": START + 10**9,
+        "attributes": pairs,
+    } | fields
+
+
+def json_request(*spans):
+    return {"resourceSpans": [{"scopeSpans": [{"spans": list(spans)}]}]}
+
+
+def protobuf_request(*numbers, text="Hello"):
+    request = ExportTraceServiceRequest()
+    spans = request.resource_spans.add().scope_spans.add().spans
+    for number in numbers:
+        span = spans.add(trace_id=number.to_bytes(16), span_id=number.to_bytes(8), name="answer")
+        span.start_time_unix_nano, span.end_time_unix_nano = START, START + 10**9
+        span.attributes.add(key="input.value").value.string_value = text
+    return request.SerializeToString()
+
+
+def send(client, *numbers, headers=None, **more):
+    content = protobuf_request(*numbers, **more)
+    return client.post("/v1/traces", content=content, headers=PROTOBUF | (headers or {}))
