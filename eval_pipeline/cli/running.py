@@ -61,6 +61,7 @@ def run(
         signal.signal(stop, signal.default_int_handler)
     json_output = reserve_stdout() if json else None
     loaded = load_suite(suite, store)
+    loaded.check_has_data()
 
     from eval_pipeline.orchestration import EvaluationConfig, materialize  # Dagster loads slowly.
 

@@ -14,7 +14,6 @@ from eval_pipeline.datasets.identity import Identities
 from eval_pipeline.datasets.merging import Arrival
 from eval_pipeline.datasets.rows import read_item
 from eval_pipeline.records import Item, Problems, Secrets
-from eval_pipeline.records.secrets import named_keys
 from eval_pipeline.records.values import to_json
 from eval_pipeline.store import Draft, Entry
 
@@ -49,7 +48,7 @@ class Intake:
                 item.origin, f"an earlier row has the id `{item.cluster}` too. Keep one of them."
             )
         json = to_json([item.id, item.session_id, dict(_content(item))])
-        masked = self._without_keys(json)
+        masked = self.secrets.redact_named_too(json)
         self.masked += masked != json
         row_id, session_id, content = orjson.loads(masked)
         # Rows with no inputs are not all one row.
@@ -63,13 +62,6 @@ class Intake:
             place=self._draft.hold(orjson.dumps(content)),
         )
         return Arrival(entry, item.origin, has_id)
-
-    def _without_keys(self, json: bytes) -> bytes:
-        if keys := named_keys(json):
-            of_row = Secrets({})
-            of_row.add(keys)
-            json = of_row.redact(json)
-        return self.secrets.redact(json)
 
 
 def _have_own_ids(group: Sequence[Item]) -> list[bool]:

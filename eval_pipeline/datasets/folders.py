@@ -48,22 +48,27 @@ def files_at(path: Path) -> dict[str, Path]:
 
 def _files(path: Path) -> Iterator[Path]:
     if not path.is_dir():
-        is_companion = _COMPANION.fullmatch(path.name) and not is_data_file(path)
-        if not (is_companion or is_suite_file(path)):
+        if not is_companion(path):
             yield path
     # A link to a folder above would never end.
     elif not (path.is_symlink() and path.parent.resolve().is_relative_to(path.resolve())):
         for each in path.iterdir():
-            if not _is_passed_over(each):
+            if not is_passed_over(each):
                 yield from _files(each)
+
+
+def is_companion(path: Path) -> bool:
+    """Does it lie beside data, and hold none?"""
+    is_about_data = _COMPANION.fullmatch(path.name) and not is_data_file(path)
+    return bool(is_about_data) or is_suite_file(path)
 
 
 def _is_open(match: Path, base: Path) -> bool:
     steps = match.relative_to(base)
-    return not any(_is_passed_over(base / each) for each in (steps, *steps.parents) if each.name)
+    return not any(is_passed_over(base / each) for each in (steps, *steps.parents) if each.name)
 
 
-def _is_passed_over(path: Path) -> bool:
+def is_passed_over(path: Path) -> bool:
     if _LITTER.fullmatch(path.name):
         return True
     return path.is_dir() and any(path.glob("format-*")) and Store(path).exists

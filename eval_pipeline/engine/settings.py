@@ -13,6 +13,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     field_validator,
+    model_validator,
 )
 
 from eval_pipeline.datasets import Columns
@@ -79,6 +80,12 @@ class Settings(BaseModel):
     store: Path | None = None
 
     _path: Path | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _watching_needs_no_data(cls, written: Any) -> Any:
+        only_watches = written.get("watch") is not None and written.get("schedule") is None
+        return {"data": None} | written if only_watches and "data" in cls.model_fields else written
 
     @field_validator("gates", "alerts", mode="before")
     @classmethod

@@ -34,6 +34,14 @@ class Suite(Settings):
         kind = ChatApp if self.simulate else FunctionApp
         return kind(self.predict_fn) if self.predict_fn else None
 
+    def check_has_data(self) -> None:
+        if self.data is None and self.watch:
+            raise SetupError(
+                f"`{self.name}` has no `data` to run on: it only watches a folder. Score what is "
+                "there with `eval-pipeline watch --once`, keep at it with `eval-pipeline watch` "
+                "or `eval-pipeline ui`, or add `data:`."
+            )
+
     @property
     def extracts(self) -> bool:
         """An app's own answer is always plain to see, even an empty one."""

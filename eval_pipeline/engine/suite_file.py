@@ -24,7 +24,8 @@ SUITES_VARIABLE = "EVAL_PIPELINE_SUITES"
 
 
 class SuiteFile(Settings):
-    data: str
+    data: str | None
+    """It may be left out of a suite that only watches."""
     predict: str | dict[str, Any] | None = None
 
     @field_validator("scorers", mode="before")
@@ -34,20 +35,26 @@ class SuiteFile(Settings):
 
     @classmethod
     def read(cls, path: Path) -> "SuiteFile":
-        path = _file_at(path)
+        path = suite_file_at(path)
         try:
             suite = cls.model_validate(_written(path))
         except ValidationError as error:
             raise SetupError(*describe_invalid(error, str(path), cls.model_fields)) from None
-        suite._path = path.resolve()
-        beside = suite.folder / home_expanded(suite.store or DEFAULT_FOLDER)
-        suite.store = None if os.environ.get(STORE_VARIABLE) else beside
-        return suite
+        return suite.placed_at(path)
+
+    def placed_at(self, path: Path) -> "SuiteFile":
+        """Makes its paths relative to that file."""
+        self._path = suite_file_at(path).resolve()
+        beside = self.folder / home_expanded(self.store or DEFAULT_FOLDER)
+        self.store = None if os.environ.get(STORE_VARIABLE) else beside
+        return self
 
     def resolve(self) -> dict[str, Any]:
         """The fields of a Suite, with the code that the file names imported."""
         fields = {name: getattr(self, name) for name in Settings.model_fields}
-        data = self.data if names_managed(self.data) else self.folder / home_expanded(self.data)
+        data: str | Path | None = self.data
+        if self.data is not None and not names_managed(self.data):
+            data = self.folder / home_expanded(self.data)
         fields |= {"data": data, "scorers": [], "variants": dict(self.variants)}
         problems, place = Problems(), self._path.name if self._path else self.name
         with importing_from(self.folder) as resolve:
@@ -67,9 +74,9 @@ class SuiteFile(Settings):
 def name_of_suite(path: Path) -> str:
     """Also of a suite that does not load."""
     try:
-        return str(_written(_file_at(path))["name"])
+        return str(_written(suite_file_at(path))["name"])
     except SetupError:
-        return _default_name(_file_at(path))
+        return _default_name(suite_file_at(path))
 
 
 def find_suite_files(folder: Path) -> list[Path]:
@@ -82,7 +89,7 @@ def find_suite_files(folder: Path) -> list[Path]:
     ]
 
 
-def _file_at(path: Path) -> Path:
+def suite_file_at(path: Path) -> Path:
     return path / "suite.yaml" if path.is_dir() else path
 
 

@@ -37,6 +37,7 @@ class Work:
 
 def read_dataset(suite: Suite, store: Store, pinned: str | None) -> tuple[Dataset, str | None]:
     """With its name and version if it is a managed one. `pinned` is a resumed run's."""
+    suite.check_has_data()
     data, label = resolve_managed(suite.data, store, pinned) or (suite.data, None)
     parameters = app.parameters if (app := suite.app()) else None
     columns = Columns() if label else suite.columns

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import dagster as dg
 
-from eval_pipeline.engine import Suite
+from eval_pipeline.engine import Suite, SuiteFile
 from eval_pipeline.engine.settings import Settings
 from eval_pipeline.orchestration import alerting, monitoring, schedules, watching
 from eval_pipeline.orchestration.assets import build_assets, step_name
@@ -19,7 +19,7 @@ from eval_pipeline.records.runs import slug
 
 
 def build_definitions(*suites: str | os.PathLike[str] | Suite) -> dg.Definitions:
-    """Five assets, the checks and a job for each suite, to merge into your own Definitions.
+    """Five assets, the checks and a job for each suite that has data, for your own Definitions.
 
     None of the suites' code is imported until they run. A suite that does not load still has its
     assets, which say why, and fail.
@@ -35,9 +35,7 @@ def build_definitions(*suites: str | os.PathLike[str] | Suite) -> dg.Definitions
             name, refuse = f"{source.name}_duplicate_{len(sources)}", partial(_refuse, fault)
             source = Source(name, Settings(), refuse, refuse, fault=fault)
         sources[slug(source.name)] = source
-    parts = (_evaluation, schedules.define, watching.define, monitoring.define, alerting.define)
-    defined = (define(source) for source in sources.values() for define in parts)
-    return dg.Definitions.merge(dg.Definitions(), dg.Definitions(), *defined)
+    return dg.Definitions.merge(dg.Definitions(), dg.Definitions(), *map(_all_of, sources.values()))
 
 
 def build_code_location(suites: Iterable[str | Path]) -> dg.Definitions:
@@ -49,7 +47,7 @@ def build_code_location(suites: Iterable[str | Path]) -> dg.Definitions:
 
 def build_job(name: str, assets: dg.AssetsDefinition) -> Any:
     return dg.define_asset_job(
-        f"{slug(name)}_evaluation",
+        schedules.evaluation_job_name(name),
         [assets],
         description="Runs the suite, from its data to its verdict.",
         # The Launchpad would otherwise hide the settings that have no value.
@@ -59,7 +57,16 @@ def build_job(name: str, assets: dg.AssetsDefinition) -> Any:
     )
 
 
+def _all_of(source: Source) -> dg.Definitions:
+    parts = (_evaluation, schedules.define, watching.define, monitoring.define)
+    defined = dg.Definitions.merge(*(define(source) for define in parts))
+    return dg.Definitions.merge(defined, alerting.define(source, defined))
+
+
 def _evaluation(source: Source) -> dg.Definitions:
+    declared = source.declared
+    if isinstance(declared, Suite | SuiteFile) and declared.watch and declared.data is None:
+        return dg.Definitions()
     assets = build_assets(source.name, source.declared.gates, source.load, fault=source.fault)
     return dg.Definitions([assets], jobs=[build_job(slug(source.name), assets)])
 

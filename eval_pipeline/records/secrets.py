@@ -98,6 +98,14 @@ class Secrets:
         }
         self._encoded = sorted(added.union(self._encoded), key=len, reverse=True)
 
+    def redact_named_too(self, json: bytes) -> bytes:
+        """What is a key by its name in one place is masked in every place."""
+        if mask_named_keys(json) != json:
+            named = Secrets({})
+            named.add(named_keys(json))
+            json = named.redact(json)
+        return self.redact(json)
+
     def redact_text(self, text: str) -> str:
         masked: str = orjson.loads(self.redact(orjson.dumps(text)))
         return masked

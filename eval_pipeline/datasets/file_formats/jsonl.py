@@ -20,10 +20,10 @@ def read(file: DataFile) -> Rows:
         elif number == 1 and line.strip() in ("[", "{"):
             raise SetupError(f"{file.name}: it is JSON, not JSON Lines. End its name with `.json`.")
         elif not line.isspace():
-            yield f"{file.name}, line {number}", _row(line)
+            yield f"{file.name}, line {number}", row_in(line)
 
 
-def _row(line: str) -> Any:
+def row_in(line: str) -> Any:
     try:
         return DECODER.decode(line)
     except RecursionError:

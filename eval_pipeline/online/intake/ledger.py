@@ -19,7 +19,7 @@ BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS marks (name TEXT PRIMARY KEY, time REAL);
 CREATE TABLE IF NOT EXISTS files (
     identity TEXT PRIMARY KEY, stamp TEXT, size INT, heard REAL, is_due INT,
-    position INT DEFAULT 0, line INT DEFAULT 1, fingerprint BLOB);
+    position INT DEFAULT 0, line INT DEFAULT 1, fingerprint BLOB, attempts INT DEFAULT 0);
 CREATE TABLE IF NOT EXISTS waiting (
     trace_id TEXT PRIMARY KEY, session TEXT, heard REAL, has_root INT, size INT, origin TEXT);
 CREATE INDEX IF NOT EXISTS waiting_by_time ON waiting (heard);
@@ -59,6 +59,11 @@ class Ledger:
         with self._connection:
             self.run("BEGIN IMMEDIATE")
             yield
+
+    def commit_so_far(self) -> None:
+        """Within a long transaction that is safe to repeat, so that others get their turn."""
+        self.run("COMMIT")
+        self.run("BEGIN IMMEDIATE")
 
     def mark(self, name: str) -> float:
         return self.one("SELECT time FROM marks WHERE name = ?", name) or 0.0

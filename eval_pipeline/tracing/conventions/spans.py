@@ -70,10 +70,14 @@ _SECRET_HEADERS = frozenset(
 )
 
 
+def mask_headers(span: Span) -> None:
+    for key in _SECRET_HEADERS.intersection(span.attributes):
+        span.attributes[key] = MASK
+
+
 def fill_span(span: Span) -> None:
     attributes = span.attributes
-    for key in _SECRET_HEADERS.intersection(attributes):
-        attributes[key] = MASK
+    mask_headers(span)
     if span.error or "error.type" in attributes:
         span.error = _failure(span)
     if not span.events and attributes.keys().isdisjoint(_TELLING):
