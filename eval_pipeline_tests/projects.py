@@ -116,11 +116,11 @@ def started(*arguments, **options):
             process.kill()
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=120, every=0.01):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "It never happened."
-        time.sleep(0.01)
+        time.sleep(every)
 
 
 def files_holding(text, folder):
