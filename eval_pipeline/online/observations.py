@@ -1,11 +1,12 @@
 """Copies what time windows need of a watched run into its suite's history."""
 
 from eval_pipeline.engine import Result
+from eval_pipeline.llm.prices import listed_price
 from eval_pipeline.records import State
 from eval_pipeline.records.runs import WATCHED
 from eval_pipeline.scorers.definitions.comparing import fingerprint
 from eval_pipeline.store.history import History, Metric
-from eval_pipeline.store.observing import OF_TRACES, observed_rows
+from eval_pipeline.store.observing import OF_TRACES, observed_rows, read_unpriced_models
 
 _SUITED = (State.SCORED, State.SCORER_FAILED, State.NOT_RUN)
 
@@ -28,5 +29,10 @@ def observe(result: Result) -> None:
         for summary in run.summaries
     ]
     history = History(result.store, run.suite.removesuffix(WATCHED))
-    rows = observed_rows(run, result.journal, fingerprints)
+    prices = {
+        model: (price.of(1, 0), price.of(0, 1))
+        for model in read_unpriced_models(result.journal)
+        if (price := listed_price(model, model.rpartition("/")[2]))
+    }
+    rows = observed_rows(run, result.journal, fingerprints, prices)
     history.add(run.run_id, [*metrics, *OF_TRACES], rows)

@@ -5,7 +5,6 @@ history/<day>.parquet          the rest, by the day in UTC
 history/index.json             the metrics, and the hours that changed since the last check
 """
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -15,7 +14,9 @@ from typing import Any, Generic, TypeVar
 from filelock import FileLock
 from pydantic import TypeAdapter
 
+from eval_pipeline.records import StoreError
 from eval_pipeline.store import segments
+from eval_pipeline.store.baselines import write_whole
 from eval_pipeline.store.store import Store
 
 T = TypeVar("T")
@@ -67,14 +68,15 @@ class Document(Generic[T]):
         self.path, self._adapter = path, TypeAdapter(kind)
 
     def read(self) -> T | None:
-        return self._adapter.validate_json(self.path.read_bytes()) if self.path.exists() else None
+        try:
+            return self._adapter.validate_json(self.path.read_bytes())
+        except FileNotFoundError:
+            return None
+        except (OSError, ValueError):
+            raise StoreError(f"{self.path} cannot be read. Delete it to begin anew.") from None
 
     def write(self, value: T) -> None:
-        with self.path.with_suffix(".tmp").open("wb") as file:
-            file.write(self._adapter.dump_json(value))
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(file.name, self.path)
+        write_whole(self.path, self._adapter.dump_json(value))
 
 
 class History:
@@ -153,13 +155,12 @@ class History:
 
 
 def _latest(metrics: list[Metric]) -> list[Metric]:
-    """A run in which a scorer gave no number cannot tell its scale, so an earlier one's stays."""
+    """A scorer that gave no number tells no scale, and may be a stand-in: the earlier stays."""
     latest: dict[tuple[str, str], Metric] = {}
     for metric in sorted(metrics, key=lambda metric: metric.run_id):
         known = latest.get(key := (metric.scorer, metric.name), metric)
-        is_silent = known.fingerprint == metric.fingerprint and not metric.has_numbers
         latest[key] = replace(
-            known if is_silent and known.has_numbers else metric,
+            known if known.has_numbers and not metric.has_numbers else metric,
             has_applied=known.has_applied or metric.has_applied,
             run_id=metric.run_id,
         )
