@@ -23,7 +23,7 @@ def receive(
     target: Annotated[
         Path,
         typer.Argument(
-            metavar="[SUITE or FOLDER]",
+            metavar="SUITE or FOLDER",
             help="A suite with `watch:`, or the folder to write to. By default, suite.yaml.",
             show_default=False,
         ),

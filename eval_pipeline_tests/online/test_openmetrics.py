@@ -1,5 +1,4 @@
 import re
-import shutil
 
 import httpx
 import pytest
@@ -12,7 +11,7 @@ from eval_pipeline.scorers import Safety
 from eval_pipeline.store import Store
 from eval_pipeline_tests.fake_provider import Failure, first_allowed
 from eval_pipeline_tests.online.receiving import START
-from eval_pipeline_tests.projects import Project, command, started
+from eval_pipeline_tests.projects import Project, command, started, wait_until
 
 ROWS = [{"inputs": {"question": f"q{n}"}, "outputs": f"a{n}"} for n in range(4)]
 
@@ -83,10 +82,24 @@ def test_counters_never_fall_through_a_resume_or_a_prune(evaluate):
     is_down = False
     assert evaluate(data=ROWS, scorers=[remote], resume=True).run_id == first.run_id
     assert counts() == [4, 1]
-    shutil.rmtree(Store().find(first.run_id)[1].folder)
+    assert Store().remove(Store().journals())
+    assert counts() == [4, 1]
     evaluate(data=ROWS, scorers=[remote])
     Store().sync(everything=True)
     assert counts() == [8, 1]
+
+
+def test_a_run_is_counted_while_it_runs_and_not_twice(evaluate):
+    @scorer
+    def patient(outputs):
+        if outputs == "a3":
+            wait_until(lambda: sum(Scrape().of("feedback_total", name="not_first")) >= 3)
+            return not Scrape().of("runs_total")
+        return True
+
+    assert evaluate(data=ROWS, scorers=[not_first, patient]).metrics["patient/mean"] == 1
+    seen = Scrape()
+    assert sum(seen.of("feedback_total")) == 8 and seen.of("runs_total") == [1]
 
 
 def test_a_scrape_reads_only_what_is_new_and_tells_what_it_lacks(evaluate):

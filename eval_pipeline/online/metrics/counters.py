@@ -70,8 +70,6 @@ class _Ledger:
                 uncounted -= self._count(mark)
                 if time.monotonic() > deadline:
                     break
-            if pending:
-                self._forget_some_pruned(4 * (len(pending) - uncounted))
             totals = self._run("SELECT series, value FROM totals ORDER BY series")
             latest = self._run("SELECT suite, kind, facts FROM latest")
             return Reading(
@@ -95,8 +93,12 @@ class _Ledger:
     def _count(self, mark: str) -> bool:
         """Could the run be read?"""
         journal = self._store.marked(mark)
+        if not journal.folder.is_dir():  # It was pruned. What it added to the totals stays.
+            self._run("DELETE FROM counted WHERE mark = ?", (mark,))
+            self._run("DELETE FROM pending WHERE mark = ?", (mark,))
+            return True
         self._run("UPDATE pending SET turn = ? WHERE mark = ?", (time.time(), mark))
-        is_open = journal.folder.is_dir() and journal.has_owner()
+        is_open = journal.has_owner()
         try:
             run = journal.run()
             totals = read_totals(journal, run, SPAN_SECONDS) if run else {}
@@ -160,12 +162,3 @@ class _Ledger:
                 return OTHER
             self._run("INSERT INTO names VALUES (?, ?)", key)
         return key[1]
-
-    def _forget_some_pruned(self, how_many: int) -> None:
-        """Looking at a few for each new run keeps the ledger in proportion to the store."""
-        first, last = "(SELECT min(rowid) FROM counted)", "(SELECT max(rowid) FROM counted)"
-        somewhere = f"SELECT {first} + abs(random() % ({last} - {first} + 1))"
-        some = f"SELECT mark FROM counted WHERE rowid >= ({somewhere}) LIMIT ?"
-        for (mark,) in self._run(some, (how_many,)).fetchall():
-            if not self._store.marked(mark).folder.is_dir():
-                self._run("DELETE FROM counted WHERE mark = ?", (mark,))
