@@ -26,6 +26,7 @@ from eval_pipeline.tracing import trace
 from eval_pipeline.tracing.otlp import to_otlp, to_otlp_protobuf
 
 if TYPE_CHECKING:
+    from eval_pipeline.orchestration.pruning import prune
     from eval_pipeline.review.agreeing import agreement
     from eval_pipeline.review.aligning import align
     from eval_pipeline.review.comparing import compare
@@ -34,21 +35,22 @@ if TYPE_CHECKING:
     from eval_pipeline.review.preferring import pairwise
     from eval_pipeline.review.weighing import learn_weights
 else:
-    _IN_REVIEW = {
-        "add_labels": "labelling",
-        "agreement": "agreeing",
-        "align": "aligning",
-        "compare": "comparing",
-        "compare_judges": "judge_table",
-        "learn_weights": "weighing",
-        "pairwise": "preferring",
+    _LOADED_LATE = {
+        "add_labels": "review.labelling",
+        "agreement": "review.agreeing",
+        "align": "review.aligning",
+        "compare": "review.comparing",
+        "compare_judges": "review.judge_table",
+        "learn_weights": "review.weighing",
+        "pairwise": "review.preferring",
+        "prune": "orchestration.pruning",
     }
 
     def __getattr__(name):
-        """These load numpy, so they wait until they are asked for."""
-        if name not in _IN_REVIEW:
+        """These load numpy or Dagster, so they wait until they are asked for."""
+        if name not in _LOADED_LATE:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"eval_pipeline.review.{_IN_REVIEW[name]}"), name)
+        return getattr(import_module(f"eval_pipeline.{_LOADED_LATE[name]}"), name)
 
 
 __all__ = [
@@ -81,6 +83,7 @@ __all__ = [
     "make_judge",
     "pairwise",
     "plan",
+    "prune",
     "scorer",
     "to_otlp",
     "to_otlp_protobuf",

@@ -32,18 +32,25 @@ _ROWS_IN_A_TABLE = 1000
 def runs(
     suite: Annotated[str | None, typer.Option(metavar="NAME", help="Only this suite's.")] = None,
     limit: Annotated[int, typer.Option(min=1, help="How many runs.")] = 20,
+    every: Annotated[
+        bool, typer.Option("--all", help="Also watched runs, and side runs such as `pairwise`.")
+    ] = False,
     store: StoreOption = None,
     json: JsonOption = False,
 ) -> None:
     """List runs, newest first."""
     opened = existing_store(store)
-    found = list(islice(opened.runs(suite), limit))
+    found = list(islice(opened.runs(suite, side_runs=every or bool(suite)), limit))
     if json:
         print_json([{"suite": run.suite} | as_json(Result(opened, run, j)) for run, j in found])
-    elif found:
+        return
+    hidden = 0 if every or suite else len(opened.journals()) - len(opened.journals(side_runs=False))
+    if found:
         print_runs(open_console(), (run for run, _ in found))
-    else:
+    elif not hidden:
         typer.echo(f"There are no runs{f' of {suite}' if suite else ''} in {opened.path}.")
+    if hidden:
+        typer.echo(f"Watched and other side runs are left out ({hidden:,}). --all lists them too.")
 
 
 @commands.command()

@@ -19,6 +19,7 @@ from eval_pipeline.engine.work import Work
 from eval_pipeline.records import SetupError, StoreError, Verdict
 from eval_pipeline.scorers.definitions.comparing import fingerprint
 from eval_pipeline.store import Store, in_slice
+from eval_pipeline.store.baselines import note_named
 
 
 def problems_with_baseline(suite: Suite, targets: list[Target], store: Store) -> list[str]:
@@ -62,6 +63,8 @@ def _baseline_tally(work: Work, target: Target) -> Tally | Missing | Decision:
         return Decision(Verdict.INCONCLUSIVE, str(error).rstrip("."))
     if isinstance(baseline, Missing):
         return baseline
+    if work.suite.baseline:
+        note_named(Store(work.suite.store), run.suite, baseline.run_id)
     if baseline.run_id == run.run_id:
         return Missing("this run is the baseline itself")
     why = f"run {baseline.run_id} has no `{target.name}`"

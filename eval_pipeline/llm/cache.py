@@ -2,8 +2,9 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +13,8 @@ from filelock import FileLock
 
 from eval_pipeline.records import Secrets, StoreError
 from eval_pipeline.records.values import to_json
+
+_KEYS_AT_ONCE = 5000
 
 
 class Entry(NamedTuple):
@@ -45,6 +48,19 @@ class ReplyCache:
     def own_entries(self) -> dict[str, Entry]:
         rows = self._execute("SELECT key, entry FROM replies WHERE run_id = ?", self._run_id)
         return {key: Entry(*orjson.loads(entry)) for key, entry in rows}
+
+    def entries_before(self, run_id: str) -> Iterator[list[tuple[str, str]]]:
+        """By pages, the key and the run of each reply that an earlier run paid for."""
+        older = "SELECT key, run_id FROM replies WHERE key > ? AND run_id < ? ORDER BY key LIMIT ?"
+        last = ""
+        while page := self._execute(older, last, run_id, _KEYS_AT_ONCE):
+            last = page[-1][0]
+            yield page
+
+    def forget(self, keys: list[str], before_run: str) -> None:
+        """A reply that a later run has just paid for again stays."""
+        these = "key IN (SELECT value FROM json_each(?)) AND run_id < ?"
+        self._execute(f"DELETE FROM replies WHERE {these}", to_json(keys).decode(), before_run)
 
     def claim(self, key: str) -> None:
         """Wait for whoever is asking the same thing, so that twin rows are paid for once."""
@@ -84,6 +100,27 @@ class ReplyCache:
                 f"The cache {self._path} cannot be used: {error}. If it is damaged, delete it; "
                 "no run's record is in it. Then resume the run."
             ) from error
+
+
+def trim_cache(
+    path: Path,
+    before_run: str,
+    kept_runs: Collection[str],
+    reused: Callable[[], Collection[str]],
+    *,
+    dry_run: bool,
+) -> int:
+    """Removes older runs' replies, bar those that a kept run paid for or reused. Says how many."""
+    if not path.exists():
+        return 0
+    count, reused = 0, cache(reused)
+    with closing(ReplyCache(path, "", False, Secrets({}))) as replies:
+        for page in replies.entries_before(before_run):
+            old = [key for key, run_id in page if run_id not in kept_runs and key not in reused()]
+            count += len(old)
+            if not dry_run:
+                replies.forget(old, before_run)
+    return count
 
 
 def _connect(path: Path | str) -> sqlite3.Connection:

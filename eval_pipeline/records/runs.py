@@ -72,8 +72,12 @@ class MetricSummary:
 
 def new_run_id() -> str:
     """Ids sort by the time at which their runs began."""
-    now = datetime.now(UTC)
-    return f"{now:%Y%m%d-%H%M%S}-{now.microsecond:05x}{secrets.token_hex(2)}"
+    return run_id_at(datetime.now(UTC)) + secrets.token_hex(2)
+
+
+def run_id_at(time: datetime) -> str:
+    """How the id of a run that began then, in UTC, starts."""
+    return f"{time:%Y%m%d-%H%M%S}-{time.microsecond:05x}"
 
 
 def slug(name: str, keep: str = "") -> str:

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from uuid import uuid4
 
 import orjson
 
@@ -10,6 +11,7 @@ from eval_pipeline.records.runs import new_run_id, slug
 from eval_pipeline.store.store import Store
 
 _FOLDER = "baselines"
+_NAMED = "named.txt"
 
 
 def pin(store: Store, run: Run) -> None:
@@ -29,8 +31,20 @@ def pinned_runs(store: Store) -> dict[str, str]:
     return pinned
 
 
+def note_named(store: Store, suite: str, run_id: str) -> None:
+    """A suite that is written in Python has no file from which `prune` could learn this."""
+    path = store.path / _FOLDER / slug(suite) / _NAMED
+    if not path.exists() or path.read_text() != run_id:
+        write_whole(path, run_id.encode())
+
+
+def named_runs(store: Store) -> list[str]:
+    """The run that each suite's `baseline` named when it was last used. These must be kept."""
+    return [path.read_text() for path in (store.path / _FOLDER).glob(f"*/{_NAMED}")]
+
+
 def write_whole(path: Path, content: bytes) -> None:
-    temporary = path.parent / f".{path.name}.tmp"
+    temporary = path.parent / f".{path.name}.{uuid4().hex}.tmp"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with temporary.open("wb") as file:

@@ -15,21 +15,22 @@ from eval_pipeline.store.journal import despite_merges
 from eval_pipeline.store.labels import Labels
 from eval_pipeline.store.pages import pages, row_bytes
 from eval_pipeline.store.schema import TABLES, no_rows
+from eval_pipeline.store.shortcut import Copy
 
 _PAGE_BYTES = 64 * 2**20
 # A checkpoint would join small row groups into one of 122,880 rows, all in memory.
 _KEEP_PAGES_APART = "SET max_vacuum_tasks = 0"
 
 
-def load(path: Path, folders: Sequence[Path], labels: Labels) -> str | None:
-    """Put the runs and all labels in, in place of any earlier copy. If that fails, say why."""
+def load(path: Path, folders: Sequence[Path], gone: Sequence[str], labels: Labels) -> str | None:
+    """Put runs and all labels in anew, and take out the runs that are gone. Or say why not."""
     try:
         with duckdb.connect(path) as database:
             database.execute(f"SET enable_progress_bar = false; {segments.ONE_ROW_GROUP_AT_A_TIME}")
             if path.stat().st_size > _PAGE_BYTES:
                 database.execute(_KEEP_PAGES_APART)
             database.execute("BEGIN")
-            run_ids = [folder.name for folder in folders]
+            run_ids = [*(folder.name for folder in folders), *gone]
             with labels.held():
                 database.execute(f"CREATE OR REPLACE TABLE labels AS FROM {labels.source()}")
             for table in TABLES:
@@ -47,18 +48,31 @@ def load(path: Path, folders: Sequence[Path], labels: Labels) -> str | None:
 
 
 def query(
-    sql: str, folders: Sequence[Path], datasets: Sequence[Versions], labels: Labels, place: Path
+    sql: str,
+    folders: Sequence[Path],
+    copy: Copy | None,
+    datasets: Sequence[Versions],
+    labels: Labels,
+    place: Path,
 ) -> tuple[list[str], list[tuple[Any, ...]]]:
-    """A user's SQL, over the journal itself: that is never locked, and never behind."""
-    sources = {table: partial(_source, table, folders) for table in TABLES}
+    """A user's SQL. What the copy lacks comes from the journal, so the answer is never behind."""
+    rest = [folder for folder in folders if not (copy and folder.name in copy.run_ids)]
+    rest = [folder for folder in rest if any(folder.glob("runs.*.parquet"))]
+
+    def whole(table: str) -> str:
+        source = _source(table, rest)
+        return f"(FROM {copy.source(table)} UNION ALL BY NAME FROM {source})" if copy else source
+
+    sources = {table: partial(whole, table) for table in TABLES}
     sources["labels"] = partial(labels.source)
     sources["dataset_rows"] = partial(rows_of_all, datasets)
 
     def read() -> tuple[list[str], list[tuple[Any, ...]]]:
-        with segments.connect() as connection:
+        with copy.connection.cursor() if copy else segments.connect() as connection:
             named = [table for table in sources if re.search(rf"\b{table}\b", sql, re.IGNORECASE)]
+            connection.execute("SET enable_progress_bar = false")
             for table in named or sources:
-                connection.execute(f"CREATE VIEW {table} AS FROM {sources[table]()}")
+                connection.execute(f"CREATE TEMP VIEW {table} AS FROM {sources[table]()}")
             try:
                 result = connection.execute(sql)
                 if result is None:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,11 +14,13 @@ from pydantic import TypeAdapter
 
 from eval_pipeline.records import Run, Status, StoreError
 from eval_pipeline.store import segments
+from eval_pipeline.store.heartbeat import Heartbeat
 from eval_pipeline.store.schema import TABLES
 
 T = TypeVar("T")
 
 _READ_ATTEMPTS = 4
+_RUNS_AT_ONCE = 256
 
 
 class Journal:
@@ -28,6 +30,19 @@ class Journal:
     @property
     def run_id(self) -> str:
         return self.folder.name
+
+    @property
+    def whole(self) -> "Journal":
+        """The run's own, if this is a shard's."""
+        return self
+
+    @property
+    def shards_folder(self) -> Path:
+        return self.folder / "shards"
+
+    @property
+    def heartbeat(self) -> Heartbeat:
+        return Heartbeat(self.shards_folder)
 
     def source(self, table: str) -> str:
         return segments.source(table, segments.listed(self.folder, table))
@@ -56,6 +71,15 @@ class Journal:
         return FileLock(self.folder / "owner.lock", thread_local=False)
 
     def has_owner(self) -> bool:
+        """A process that holds the run, one of its shards, or whatever waits to start one."""
+        shards = map(Journal, self.shards_folder.glob("*/"))
+        return (
+            self._is_locked()
+            or bool(self.heartbeat.latest())
+            or any(map(Journal._is_locked, shards))
+        )
+
+    def _is_locked(self) -> bool:
         try:
             with self.owner_lock().acquire(blocking=False):
                 return False
@@ -79,9 +103,36 @@ class Journal:
 
     def _recorded_run(self) -> Run:
         (row,) = self.query("SELECT * FROM {runs}")
-        columns = zip(TABLES["runs"].items(), row, strict=True)
-        fields = {name: orjson.loads(v) if kind == "JSON" else v for (name, kind), v in columns}
-        return _runs().validate_python(fields)
+        return as_run(row)
+
+
+def read_runs(
+    journals: Sequence[Journal], known: Mapping[str, Run] | None = None
+) -> Iterator[tuple[Run, Journal]]:
+    """Those that have a run, in order. The further one reads, the more are read in one query."""
+    start, known = 0, known or {}
+    while page := journals[start : start + min(start + 1, _RUNS_AT_ONCE)]:
+        start += len(page)
+        ended = _ended_runs([journal for journal in page if journal.run_id not in known])
+        for journal in page:
+            if run := known.get(journal.run_id) or ended.get(journal.run_id) or journal.run():
+                yield run, journal
+
+
+def _ended_runs(journals: Sequence[Journal]) -> dict[str, Run]:
+    try:
+        files = (file for journal in journals for file in segments.listed(journal.folder, "runs"))
+        with segments.cursor() as cursor:
+            rows = cursor.execute(f"FROM {segments.source('runs', files)}").fetchall()
+    except (duckdb.Error, OSError):
+        return {}  # Each is then read alone, which outlasts a merge and names what is damaged.
+    return {run.run_id: run for run in map(as_run, rows) if run.status is not Status.RUNNING}
+
+
+def as_run(row: tuple[Any, ...]) -> Run:
+    columns = zip(TABLES["runs"].items(), row, strict=True)
+    fields = {name: orjson.loads(v) if kind == "JSON" else v for (name, kind), v in columns}
+    return _runs().validate_python(fields)
 
 
 def despite_merges(read: Callable[[], T], place: Path) -> T:

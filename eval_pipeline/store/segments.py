@@ -33,8 +33,11 @@ def cursor() -> duckdb.DuckDBPyConnection:
     return _engine(os.getpid()).cursor().execute("SET enable_progress_bar = false")
 
 
-def connect() -> duckdb.DuckDBPyConnection:
-    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+def connect(read_only: Path | None = None) -> duckdb.DuckDBPyConnection:
+    """In memory, or to that file."""
+    connection = duckdb.connect(
+        read_only or ":memory:", bool(read_only), config={"autoinstall_known_extensions": False}
+    )
     connection.execute("SET enable_progress_bar = false")
     return connection
 

@@ -5,6 +5,7 @@ datasets/<name>/            the versions of a managed dataset
 labels/                     people's labels
 baselines/<suite>/          each pin of a run as the suite's baseline
 online/<suite>/             the state of its watching, sampling, drift and alerts
+registered/                 each change to the online scorers
 evals.duckdb                a copy of the journal, for any DuckDB client
 unsynced/                   a mark for each run in which the copy is behind
 pruned/                     runs that are being deleted
@@ -15,7 +16,7 @@ cache.sqlite                judges' replies; disposable
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -29,9 +30,12 @@ from eval_pipeline.store.datasets import Versions, is_dataset_name
 from eval_pipeline.store.journal import Journal, read_runs
 from eval_pipeline.store.labels import Labels
 from eval_pipeline.store.schema import FORMAT_VERSION
+from eval_pipeline.store.shortcut import WORTH_IT_FROM, Copy, open_copy
 
 DEFAULT_FOLDER = ".evals"
 STORE_VARIABLE = "EVAL_PIPELINE_STORE"
+CACHE_VARIABLE = "EVAL_PIPELINE_CACHE"
+"""Another folder for the cache, where the store is shared between machines."""
 
 _BEFORE_KIND = "-"
 _CONTENTS = (
@@ -40,6 +44,7 @@ _CONTENTS = (
     "baselines",
     "labels",
     "online",
+    "registered",
     "unsynced",
     "counters",
     "pruned",
@@ -57,7 +62,8 @@ class Store:
         chosen = path or os.environ.get(STORE_VARIABLE) or DEFAULT_FOLDER
         self.path = Path(chosen).expanduser().absolute()
         self.database_path = self.path / "evals.duckdb"
-        self.cache_path = self.path / "cache.sqlite"
+        cache = Path(os.environ.get(CACHE_VARIABLE) or self.path).expanduser().absolute()
+        self.cache_path = cache / "cache.sqlite"
         self.uncounted = self.path / "counters" / "uncounted"
         self._journals = self.path / "journal"
         self._datasets = self.path / "datasets"
@@ -90,9 +96,13 @@ class Store:
 
     def new_journal(self, suite: str, run_id: str) -> Journal:
         self.create()
-        folder = self._journals / _folder_name(suite) / run_id
-        folder.mkdir(parents=True)
-        return Journal(folder)
+        journal = self.journal(suite, run_id)
+        journal.folder.mkdir(parents=True)
+        return journal
+
+    def journal(self, suite: str, run_id: str) -> Journal:
+        """Its folder may not exist."""
+        return Journal(self._journals / _folder_name(suite) / run_id)
 
     def discard(self, journal: Journal) -> None:
         shutil.rmtree(journal.folder, ignore_errors=True)
@@ -132,7 +142,7 @@ class Store:
         self, suite: str | None = None, *, side_runs: bool = True
     ) -> Iterator[tuple[Run, Journal]]:
         """Newest first, each read only when it is near."""
-        every = read_runs(self.journals(suite, side_runs=side_runs))
+        every = self._read(self.journals(suite, side_runs=side_runs))
         return (found for found in every if suite in (None, found[0].suite))
 
     def find(self, run_id: str, suite: str | None = None) -> tuple[Run, Journal]:
@@ -159,6 +169,10 @@ class Store:
         """The folder for what a suite keeps while it runs unattended. It may not exist yet."""
         return self.path / "online" / slug(suite)
 
+    def online_suites(self) -> list[str]:
+        """A name for each such folder, which `online` takes."""
+        return sorted(folder.name for folder in self.path.glob("online/*/"))
+
     def dataset(self, name: str) -> Versions:
         return Versions(self._datasets, name)
 
@@ -168,8 +182,9 @@ class Store:
 
     def sql(self, query: str) -> tuple[list[str], list[tuple[Any, ...]]]:
         """The columns and rows of a query over all runs and datasets."""
-        folders = [folder for folder in self._folders() if any(folder.glob("runs.*.parquet"))]
-        return database.query(query, folders, self.datasets(), self.labels, self.path)
+        folders = self._folders()
+        with self._copy() if len(folders) > WORTH_IT_FROM else nullcontext() as copy:
+            return database.query(query, folders, copy, self.datasets(), self.labels, self.path)
 
     def mark_unsynced(self, journal: Journal) -> None:
         self._mark(journal).touch()
@@ -211,6 +226,20 @@ class Store:
         except StoreError as error:
             return str(error)
         return None
+
+    def _read(self, journals: list[Journal]) -> Iterator[tuple[Run, Journal]]:
+        yield from read_runs(journals[:WORTH_IT_FROM])
+        if rest := journals[WORTH_IT_FROM:]:
+            with self._copy() as copy:
+                known = copy.runs() if copy else {}
+            yield from read_runs(rest, known)
+
+    def _copy(self) -> AbstractContextManager[Copy | None]:
+        def synced() -> set[str]:
+            marked = {mark.suffix.removeprefix(".") for mark in self._unsynced.glob("*.*")}
+            return {journal.run_id for journal in self.journals()} - marked
+
+        return open_copy(self.database_path, synced)
 
     def _mark(self, journal: Journal) -> Path:
         return self._unsynced / f"{journal.folder.parent.name}.{journal.run_id}"
