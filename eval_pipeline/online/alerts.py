@@ -8,7 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral
 
 from eval_pipeline.engine.settings import Settings
+from eval_pipeline.engine.unattended.alert import Alert
 from eval_pipeline.online.outbox import Outbox
+from eval_pipeline.online.webhooks import Message, Setback, post
 from eval_pipeline.records.secrets import Secrets, mask_credentials
 from eval_pipeline.records.values import shorten, to_text
 from eval_pipeline.store import Store
@@ -63,6 +65,12 @@ def deliver(settings: Settings, store: Store, now: float | None = None) -> list[
         for outbox in boxes
         if (standing := outbox.read()).cause
     ]
+
+
+def try_out(webhook: Alert, suite: str) -> Setback | None:
+    """Sends a message that says nothing is wrong, past the outbox."""
+    message = Message.new(suite, "test", False, {"cause": "This is a test."}, time.time())
+    return post(webhook, message)
 
 
 def outboxes(settings: Settings, store: Store) -> list[Outbox]:

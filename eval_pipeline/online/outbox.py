@@ -5,9 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
-from uuid import uuid4
 
 import orjson
 from filelock import FileLock, Timeout
@@ -51,13 +49,9 @@ class Outbox:
         with self._changing() as standing:
             if is_firing == (key in standing.firing):
                 return
-            incident = standing.firing.pop(key, None) or uuid4().hex
+            message = Message.new(suite, key, is_firing, facts, now, standing.firing.pop(key, ""))
             if is_firing:
-                standing.firing[key] = incident
-            at = datetime.fromtimestamp(now, UTC).isoformat(timespec="seconds")
-            message = Message(
-                uuid4().hex, incident, suite, key, "firing" if is_firing else "cleared", at, facts
-            )
+                standing.firing[key] = message.incident
             standing.waiting = [*standing.waiting, message][-_MAX_WAITING:]
 
     def send(self, now: float) -> None:

@@ -4,7 +4,9 @@ import asyncio
 import html
 import logging
 from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
+from uuid import uuid4
 
 from eval_pipeline.engine.unattended.alert import Alert
 
@@ -27,6 +29,14 @@ class Message:
     status: Literal["firing", "cleared"]
     time: str
     facts: Facts
+
+    @classmethod
+    def new(
+        cls, suite: str, key: str, is_firing: bool, facts: Facts, now: float, incident: str = ""
+    ) -> "Message":
+        at = datetime.fromtimestamp(now, UTC).isoformat(timespec="seconds")
+        status: Literal["firing", "cleared"] = "firing" if is_firing else "cleared"
+        return cls(uuid4().hex, incident or uuid4().hex, suite, key, status, at, facts)
 
 
 class Setback(NamedTuple):

@@ -13,6 +13,8 @@ from eval_pipeline.engine.settings import Settings
 from eval_pipeline.orchestration import alerting, monitoring, schedules, watching
 from eval_pipeline.orchestration.assets import build_assets, step_name
 from eval_pipeline.orchestration.config import EvaluationConfig
+from eval_pipeline.orchestration.shard_executor import shard_executor
+from eval_pipeline.orchestration.shard_steps import build_sharded_assets, is_sharded
 from eval_pipeline.orchestration.source import Source
 from eval_pipeline.records import SetupError
 from eval_pipeline.records.runs import slug
@@ -40,9 +42,10 @@ def build_definitions(*suites: str | os.PathLike[str] | Suite) -> dg.Definitions
 
 def build_code_location(suites: Iterable[str | Path]) -> dg.Definitions:
     """With a default executor, which Definitions that are to be merged into a user's must lack."""
-    return dg.Definitions.merge(
-        build_definitions(*suites), dg.Definitions(executor=dg.in_process_executor)
-    )
+    definitions = build_definitions(*suites)
+    assets = (each for each in definitions.assets or () if isinstance(each, dg.AssetsDefinition))
+    executor = shard_executor if any(map(is_sharded, assets)) else dg.in_process_executor
+    return dg.Definitions.merge(definitions, dg.Definitions(executor=executor))
 
 
 def build_job(name: str, assets: dg.AssetsDefinition) -> Any:
@@ -52,22 +55,25 @@ def build_job(name: str, assets: dg.AssetsDefinition) -> Any:
         description="Runs the suite, from its data to its verdict.",
         # The Launchpad would otherwise hide the settings that have no value.
         config={"ops": {step_name(name): {"config": EvaluationConfig().model_dump()}}},
-        # There is one step, so a process of its own would only add to its start-up.
-        executor_def=dg.in_process_executor,
+        # Where there is one step, a process of its own would only add to its start-up.
+        executor_def=shard_executor if is_sharded(assets) else dg.in_process_executor,
     )
 
 
 def _all_of(source: Source) -> dg.Definitions:
-    parts = (_evaluation, schedules.define, watching.define, monitoring.define)
+    parts = (define_evaluation, schedules.define, watching.define, monitoring.define)
     defined = dg.Definitions.merge(*(define(source) for define in parts))
     return dg.Definitions.merge(defined, alerting.define(source, defined))
 
 
-def _evaluation(source: Source) -> dg.Definitions:
+def define_evaluation(source: Source) -> dg.Definitions:
     declared = source.declared
     if isinstance(declared, Suite | SuiteFile) and declared.watch and declared.data is None:
         return dg.Definitions()
-    assets = build_assets(source.name, source.declared.gates, source.load, fault=source.fault)
+    if declared.shards > 1:
+        assets = build_sharded_assets(source.name, declared.gates, source.load, declared.shards)
+    else:
+        assets = build_assets(source.name, declared.gates, source.load, fault=source.fault)
     return dg.Definitions([assets], jobs=[build_job(slug(source.name), assets)])
 
 
