@@ -35,17 +35,18 @@ _KEY_WORDS = (
     b"_secret",
     b"secret_key",
 )
-# Also within JSON that is itself a string, as the attributes of spans often are.
+# Also within JSON that is itself a string, as the attributes of spans often are. A value opens with
+# the same escapes as its name closes with, or else the quote ends the string that holds the name.
 _NAMED_KEY = re.compile(
     rb"""("[\w.-]{0,60}(?:api[-_]?key|authorization|access_token|client_secret|secret_key)
-        \\*":\s?\\*"(?:Bearer\s|Basic\s)?)([^"\\]+)""",
+        (\\*)":\s?(?:\[\s?)?\2"(?:Bearer\s|Basic\s)?)([^"\\]+)""",
     re.IGNORECASE | re.VERBOSE,
 )
 
 
 def named_keys(json: bytes) -> list[str]:
     """The values that are keys by the name that they stand under."""
-    return [match[2].decode() for match in _NAMED_KEY.finditer(json)]
+    return [match[3].decode() for match in _NAMED_KEY.finditer(json)]
 
 
 def mask_named_keys(json: bytes) -> bytes:

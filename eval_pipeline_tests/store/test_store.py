@@ -288,3 +288,13 @@ def test_key_within_a_recorded_spans_json_attribute_never_reaches_the_store(eval
     result = evaluate([Trace([Span("chat", outputs=True, attributes=attributes)])], [echo()])
     stored = result.traces[0].root.attributes["llm.headers"]
     assert stored == '{"X-Api-Key": "[redacted]", "Accept": "text/plain"}'
+
+
+def test_header_list_is_masked_and_text_that_only_names_a_key_is_kept(evaluate):
+    attributes = {"http.request.header.authorization": ["Bearer hunter2hunter2"]}
+    root = Span("app", inputs="q", outputs='Write it after "api_key":', attributes=attributes)
+
+    (trace,) = evaluate([Trace([root])], [scorer(lambda outputs: True)]).traces
+
+    assert trace.outputs == root.outputs
+    assert "hunter2" not in str(trace.root.attributes)
