@@ -10,12 +10,13 @@ from eval_pipeline.engine.options import Options
 from eval_pipeline.engine.pipeline import Pipeline
 from eval_pipeline.engine.process import ready_for_load
 from eval_pipeline.engine.progress import OnProgress
+from eval_pipeline.engine.replies import drop_logs
 from eval_pipeline.engine.result import Result
 from eval_pipeline.engine.sampling import Sampling
 from eval_pipeline.engine.stopping import allow_for_stopping
 from eval_pipeline.engine.suite import Suite
 from eval_pipeline.engine.work import Work
-from eval_pipeline.records import ErrorCode, Stage, Status
+from eval_pipeline.records import ErrorCode, Stage, State, Status
 from eval_pipeline.store import Store, count_rows
 from eval_pipeline.store.sampling import read_not_run_codes
 from eval_pipeline.tracing import instrumented, set_hooks
@@ -27,39 +28,22 @@ _FOR_GOOD = {ErrorCode.BAD_ROW, ErrorCode.INCOMPLETE_TRACE, ErrorCode.KEY_MASKED
 def execute(suite: Suite, options: Options, on_progress: OnProgress) -> Result:
     """A cancelled run is stored with its verdict before the interrupt is raised again."""
     store = Store(suite.store)
-    with open_run(suite, options, store) as work:
+    with open_run(suite, options, store) as (work, *_):
         run, writer = work.run, work.writer
         work.clients.shared.budget.spend(options.spent)
         # Without the metrics stage no gate is decided, so there is nothing to stop for.
         may_stop = suite.stop_early and Stage.METRICS in run.stages
         sampling = Sampling(work, suite.seed) if may_stop else None
         pipeline = Pipeline(work, sampling)
-        with _capturing(work), ready_for_load():
+        with capturing(work), ready_for_load():
             pipeline.run(on_progress)
         not_run = pipeline.not_run
         if sampling and sampling.conclude():
             in_sample = read_not_run_codes(writer.journal)
             not_run = {code: why for code, why in not_run.items() if code in in_sample}
-        writer.merge()
-        count_rows(writer.journal, run)
-
-        tallies = summarise_scores(work)
-        if sampling:
-            allow_for_stopping(work, tallies)
-        if Stage.METRICS in run.stages:
-            decide(work, tallies)
-            store_metrics(work)
-            if not_run:
-                run.reason = "\n".join(
-                    [run.reason, *(w for w in not_run.values() if w not in run.reason)]
-                )
-        else:
-            run.note(*not_run.values())
-        run.note(*work.clients.notes())
-        if suite.max_cost is not None and run.usage.cost is None:
-            run.note("Some calls' cost is unknown, so `max_cost` could hold only for the others.")
-        run.status = Status.STOPPED if not_run.keys() - _FOR_GOOD else Status.FINISHED
-        run.ended_at = datetime.now(UTC)
+        if suite.shards > 1 and not run.is_side_run:
+            run.note("This run took one process. Only a run through Dagster uses `shards`.")
+        conclude(work, not_run, sampling)
         writer.record(run)
     store.sync()
     if pipeline.interruption:
@@ -68,7 +52,37 @@ def execute(suite: Suite, options: Options, on_progress: OnProgress) -> Result:
     return Result(store, *store.find(run.run_id))
 
 
-def _capturing(work: Work) -> AbstractContextManager[None]:
+def conclude(work: Work, not_run: dict[ErrorCode, str], sampling: Sampling | None) -> None:
+    """Gives the run its metrics, its verdict and its last status. The caller records it."""
+    suite, run, writer = work.suite, work.run, work.writer
+    writer.merge()
+    count_rows(writer.journal, run)
+
+    tallies = summarise_scores(work)
+    if sampling:
+        allow_for_stopping(work, tallies)
+    if Stage.METRICS in run.stages:
+        decide(work, tallies)
+        store_metrics(work)
+        if not_run:
+            run.reason = "\n".join(
+                [run.reason, *(w for w in not_run.values() if w not in run.reason)]
+            )
+    else:
+        run.note(*not_run.values())
+    run.note(*work.clients.notes())
+    if suite.max_cost is not None and run.usage.cost is None:
+        run.note("Some calls' cost is unknown, so `max_cost` could hold only for the others.")
+    # Watched traces that waited for tomorrow's cap would only pile up.
+    for_good = _FOR_GOOD | {ErrorCode.COST_CAP} if run.is_watched else _FOR_GOOD
+    run.status = Status.STOPPED if not_run.keys() - for_good else Status.FINISHED
+    run.ended_at = datetime.now(UTC)
+    has_errors = any(summary.counts.get(State.SCORER_FAILED) for summary in run.summaries)
+    if run.status is Status.FINISHED and not has_errors:
+        drop_logs(writer.journal)
+
+
+def capturing(work: Work) -> AbstractContextManager[None]:
     if work.app or work.suite.trace_scorers:
         set_hooks()
     return instrumented() if work.app else nullcontext()

@@ -1,9 +1,8 @@
 """The dataset stage: begins, derives or resumes a run, unless the preflight check refuses it."""
 
-import os
 import subprocess
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,22 +10,23 @@ from eval_pipeline import store as stored
 from eval_pipeline.engine import resuming
 from eval_pipeline.engine.correcting import check_labels
 from eval_pipeline.engine.deriving import derive
+from eval_pipeline.engine.equipping import Equipped, equip, own
 from eval_pipeline.engine.options import Options
 from eval_pipeline.engine.panels import with_weights_frozen
 from eval_pipeline.engine.preflight import Preflight
 from eval_pipeline.engine.stopping import seed_of
 from eval_pipeline.engine.suite import Suite
 from eval_pipeline.engine.work import Work, read_dataset
-from eval_pipeline.llm import Clients, ReplyCache, Shared, model_from_environment
-from eval_pipeline.pacing import Budget
-from eval_pipeline.records import Run, Secrets, SetupError, Stage, Status
+from eval_pipeline.pacing.share import WHOLE, Share
+from eval_pipeline.records import Run, SetupError, Stage, Status
 from eval_pipeline.records.runs import new_run_id
-from eval_pipeline.scorers.definitions import define
-from eval_pipeline.store import Store, Writer
+from eval_pipeline.store import Store, shards
 
 
 @contextmanager
-def open_run(suite: Suite, options: Options, store: Store) -> Iterator[Work]:
+def open_run(
+    suite: Suite, options: Options, store: Store, share: Share = WHOLE
+) -> Iterator[Equipped]:
     """A run that is refused leaves the store as it was."""
     earlier, journal = resuming.run_to_resume(store, suite.name, options) or (None, None)
     of_weights: list[str] = []
@@ -35,23 +35,18 @@ def open_run(suite: Suite, options: Options, store: Store) -> Iterator[Work]:
         if journal is None:
             journal = store.new_journal(suite.name, options.new_run_id or new_run_id())
             unless_accepted.callback(store.discard, journal)
-        writer = Writer(journal, Secrets(os.environ, public=(suite.name, suite.model_id)))
-        resources.callback(writer.close)
+        elif not options.reexecution:
+            shards.await_silence(journal)
+        writer = own(suite, journal, resources)
         unless_accepted.callback(writer.close)
+        shards.merge_shards(writer)
+        shards.clear_shards(writer)
 
         run = _describe(suite, options, journal.run_id, earlier)
-        cache = resources.enter_context(
-            closing(ReplyCache(store.cache_path, run.run_id, run.fresh, writer.secrets))
-        )
-        model = suite.judge_model or model_from_environment()
-        shared = Shared(cache, Budget(suite.max_cost), writer.secrets)
-        clients = Clients(model, shared, suite.concurrency)
-        preflight = Preflight(suite, run.stages, clients, store)
-        definitions = {s.name: define(s, model, writer.secrets) for s in preflight.scorers}
+        equipped = equip(suite, run, writer, store, share, resources, options.selection)
+        work, preflight, definitions, replies = equipped
+        replies.read_logs()
         run.scorers = {scorer.name: definitions[scorer.name] for scorer in preflight.selected}
-        work = Work(
-            suite, run, writer, clients, preflight.app, preflight.scorers, preflight.targets
-        )
 
         if earlier and earlier.parent_run_id:
             preflight.check_stored_rows(journal)
@@ -60,7 +55,9 @@ def open_run(suite: Suite, options: Options, store: Store) -> Iterator[Work]:
         else:
             derive(work, definitions, options, store)
             preflight.check_stored_rows(journal)
-        if earlier:
+        if options.selection:
+            run.note(*options.selection.notes, *resuming.edits(earlier, run))
+        elif earlier:
             run.scorers |= {name: definitions.get(name) for name in earlier.scorers}
             preflight.problems.add(*resuming.differences(earlier, run))
         check_labels(work, preflight.problems)
@@ -76,7 +73,15 @@ def open_run(suite: Suite, options: Options, store: Store) -> Iterator[Work]:
         store.mark_unsynced(journal)
         writer.record(run)
         unless_accepted.pop_all()
-        yield work
+        yield equipped
+
+
+def recall_originals(work: Work, preflight: Preflight, store: Store) -> None:
+    """For a shard, which has only the journal's JSON of them."""
+    opened = replace(work.run)
+    _read_data(work, preflight, store, write=False)
+    preflight.problems.add(*resuming.differences(opened, work.run))
+    preflight.problems.raise_any()
 
 
 def _describe(suite: Suite, options: Options, run_id: str, earlier: Run | None) -> Run:

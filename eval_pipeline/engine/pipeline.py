@@ -26,7 +26,8 @@ _GRACE_SECONDS = 10.0
 
 
 class Pipeline:
-    def __init__(self, work: Work, sampling: Sampling | None) -> None:
+    def __init__(self, work: Work, sampling: Sampling | None, echo_seconds: float = 0.0) -> None:
+        """An interrupt within `echo_seconds` of the first is taken for the same one."""
         self.interruption: BaseException | None = None
         """What cancelled the run. The caller raises it again, once the run is stored."""
         self._work, self._sampling = work, sampling
@@ -37,6 +38,7 @@ class Pipeline:
         self._admitted = self._done = 0
         self._cancelled = NotRun(ErrorCode.CANCELLED, "The run was cancelled.")
         self._grace_ends = math.inf
+        self._echo_seconds, self._echo_ends = echo_seconds, -math.inf
         self._crash: BaseException | None = None
 
     @property
@@ -60,9 +62,18 @@ class Pipeline:
         if self._crash:
             raise self._crash
 
+    def halt(self, cause: NotRun) -> None:
+        """Before `run`: nothing is called, and all that is left to do is stored as not run."""
+        self._cancelled = cause
+        self._halt()
+
     def _cancel(self, interruption: BaseException) -> None:
         """A second interrupt gives up on the calls in flight too."""
-        self._grace_ends = time.monotonic() + (0 if self.interruption else _GRACE_SECONDS)
+        now = time.monotonic()
+        if not self.interruption:
+            self._grace_ends, self._echo_ends = now + _GRACE_SECONDS, now + self._echo_seconds
+        elif now >= self._echo_ends:
+            self._grace_ends = now
         self.interruption = self.interruption or interruption
         self._halt()
 

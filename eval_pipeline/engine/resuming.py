@@ -15,10 +15,8 @@ from eval_pipeline.tracing.tools import FAULTS
 
 
 def run_to_resume(store: Store, suite: str, options: Options) -> tuple[Run, Journal] | None:
-    if options.reexecution:
-        begun = (s for s in store.runs(suite) if s[0].dagster_run_id == options.dagster_run_id)
-        if found := next(begun, None):
-            return found
+    if options.reexecution and (found := run_of(store, suite, options.dagster_run_id)):
+        return found
     if isinstance(options.resume, str):
         return store.find(options.resume, suite)
     if not (options.resume or options.retry_failed):
@@ -29,6 +27,10 @@ def run_to_resume(store: Store, suite: str, options: Options) -> tuple[Run, Jour
         if run.status is not Status.FINISHED or (age == 0 and _is_worth_reopening(run, options)):
             return run, journal
     return None
+
+
+def run_of(store: Store, suite: str, dagster_run_id: str | None) -> tuple[Run, Journal] | None:
+    return next((s for s in store.runs(suite) if s[0].dagster_run_id == dagster_run_id), None)
 
 
 def differences(run: Run, now: Run) -> list[str]:
@@ -44,21 +46,38 @@ def differences(run: Run, now: Run) -> list[str]:
     return [_refusal(run, cause) for cause, holds in causes.items() if holds]
 
 
+def edits(run: Run | None, now: Run) -> list[str]:
+    """Nobody is there to start a watched batch anew, so it goes on despite them."""
+    return [
+        f"`{name}` changed while this batch was unfinished. Its earlier scores were kept."
+        for name, then in (run.scorers.items() if run else ())
+        if not says_the_same(then, now.scorers.get(name))
+    ]
+
+
 def reopen(work: Work, retry_failed: bool) -> None:
-    run, writer, shared = work.run, work.writer, work.clients.shared
+    run, writer = work.run, work.writer
     if retry_failed and run.app_failure_count and not work.app:
         raise SetupError(f"Run {run.run_id} called no app, so `retry_failed` has nothing to retry.")
     if work.app and _had_other_faults(work):
         raise SetupError(_refusal(run, "`inject` has changed"))
     writer.record(run)  # From here on its old verdict no longer stands for its rows.
-    stored.drop_unknowns(writer)
-    _drop_what_is_redone(work, retry_failed)
-
-    audited, charged = stored.read_audit(writer.journal)
-    shared.unaudited = {k: v for k, v in shared.cache.own_entries().items() if k not in audited}
-    shared.budget.spend(charged + sum(entry.charged for entry in shared.unaudited.values()))
+    drop_unfinished(work, retry_failed)
+    recall_payments(work)
     stored.count_rows(writer.journal, run)
     run.note(f"Resumed: {run.trace_count:,} of {run.item_count:,} rows had their trace already.")
+
+
+def drop_unfinished(work: Work, retry_failed: bool) -> None:
+    stored.drop_unknowns(work.writer)
+    _drop_what_is_redone(work, retry_failed)
+
+
+def recall_payments(work: Work) -> None:
+    shared = work.clients.shared
+    audited, charged = stored.read_audit(work.writer.journal)
+    shared.unaudited = {k: v for k, v in shared.cache.own_entries().items() if k not in audited}
+    shared.budget.spend(charged + sum(entry.charged for entry in shared.unaudited.values()))
 
 
 def _refusal(run: Run, cause: str) -> str:

@@ -7,6 +7,7 @@ from eval_pipeline.llm.endpoint import Endpoint
 from eval_pipeline.llm.failures import diagnose_provider
 from eval_pipeline.llm.model import MODEL_VARIABLE, Model
 from eval_pipeline.pacing import Limiter, Pacing, Policy
+from eval_pipeline.pacing.share import WHOLE, Share
 from eval_pipeline.records import NotRun, SetupError
 
 _POLICY = Policy(repeatable=True, head_start=0.5, diagnose=diagnose_provider)
@@ -15,11 +16,13 @@ _POLICY = Policy(repeatable=True, head_start=0.5, diagnose=diagnose_provider)
 class Clients:
     """A client for each model's settings, and a limiter for each endpoint and model."""
 
-    def __init__(self, default: Model | None, shared: Shared, concurrency: int | None) -> None:
+    def __init__(
+        self, default: Model | None, shared: Shared, concurrency: int | None, share: Share = WHOLE
+    ) -> None:
         self.default, self.shared = default, shared
         self.pacing = Pacing()
         """The suite's policies, once the preflight check has found them."""
-        self._concurrency = concurrency
+        self._concurrency, self._share = concurrency, share
         self._clients: list[Client] = []
         self._limiters: dict[tuple[str, str | None], Limiter] = {}
         self._halted: NotRun | None = None
@@ -69,7 +72,8 @@ class Clients:
         if service not in self._limiters:
             self._limiters[service] = Limiter(model.name, _POLICY, pacing=self.pacing)
         limiter = self._limiters[service]
-        limiter.obey(model.rps, model.tpm, model.concurrency or self._concurrency)
+        share, concurrency = self._share, model.concurrency or self._concurrency
+        limiter.obey(share.rate(model.rps), share.rate(model.tpm), share.concurrency(concurrency))
         if self._halted:
             limiter.halt(self._halted)
         self._clients.append(self._client(endpoint, limiter))

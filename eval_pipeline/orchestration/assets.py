@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from textwrap import indent
-from typing import Any
+from typing import Any, TypeVar
 
 import dagster as dg
 
 from eval_pipeline.engine import OnProgress, Result, Suite
 from eval_pipeline.evaluation import run_suite
 from eval_pipeline.orchestration.checks import check_results, check_specs
-from eval_pipeline.orchestration.config import EvaluationConfig
+from eval_pipeline.orchestration.config import EvaluationConfig, StepContext
 from eval_pipeline.orchestration.metadata import describe
 from eval_pipeline.orchestration.variants import describe_variants
 from eval_pipeline.records import SetupError, Stage, Verdict
 from eval_pipeline.records.runs import slug
 from eval_pipeline.reports import heartbeat, phrases
+
+T = TypeVar("T")
 
 _NO_RETRY = {"dagster/retry_on_asset_or_op_failure": "false"}
 _STAGES = {
@@ -37,16 +39,8 @@ def step_name(suite: str) -> str:
     return f"evaluate_{slug(suite)}"
 
 
-def build_assets(
-    name: str,
-    gates: Sequence[Any],
-    load: Callable[[], Suite],
-    *,
-    fault: SetupError | None = None,
-    on_progress: OnProgress | None = None,
-) -> dg.AssetsDefinition:
-    """`load` is called by each run, so that none runs on an outdated suite or outdated code."""
-    specs = [
+def asset_specs(name: str, fault: SetupError | None = None) -> list[dg.AssetSpec]:
+    return [
         dg.AssetSpec(
             asset_key(name, stage),
             deps=[asset_key(name, before) for before in upstream],
@@ -57,35 +51,50 @@ def build_assets(
         for stage, (upstream, description) in _STAGES.items()
     ]
 
+
+def build_assets(
+    name: str,
+    gates: Sequence[Any],
+    load: Callable[[], Suite],
+    *,
+    fault: SetupError | None = None,
+    on_progress: OnProgress | None = None,
+) -> dg.AssetsDefinition:
+    """`load` is called by each run, so that none runs on an outdated suite or outdated code."""
+
     @dg.multi_asset(
         name=step_name(name),
-        specs=specs,
+        specs=asset_specs(name, fault),
         check_specs=check_specs(asset_key(name, Stage.METRICS), gates),
         can_subset=True,
     )
     def evaluation(
         context: dg.AssetExecutionContext, config: EvaluationConfig
     ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
-        result = _execute(load, config, context, on_progress or heartbeat(context.log.info))
-        context.instance.add_run_tags(context.run.run_id, _tags(name, result))
-        for stage in Stage:
-            if (key := asset_key(name, stage)) in context.selected_asset_keys:
-                metadata = describe(stage, result) | describe_variants(stage, result)
-                yield dg.MaterializeResult(asset_key=key, metadata=metadata)
-        yield from check_results(context, result)
+        def execute() -> Result:
+            follow = on_progress or heartbeat(context.log.info)
+            return run_suite(config.applied_to(load()), config.options(context), follow)
+
+        yield from emit(context, name, refusing(context, execute))
 
     return evaluation
 
 
-def _execute(
-    load: Callable[[], Suite],
-    config: EvaluationConfig,
-    context: dg.AssetExecutionContext,
-    on_progress: OnProgress,
-) -> Result:
+def emit(
+    context: StepContext, name: str, result: Result
+) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
+    context.instance.add_run_tags(context.run.run_id, _tags(name, result))
+    for stage in Stage:
+        if (key := asset_key(name, stage)) in context.selected_asset_keys:
+            metadata = describe(stage, result) | describe_variants(stage, result)
+            yield dg.MaterializeResult(asset_key=key, metadata=metadata)
+    yield from check_results(context, result)
+
+
+def refusing(context: StepContext, act: Callable[[], T]) -> T:
+    """Bad input fails the step plainly, and is not tried again."""
     try:
-        suite = load().changed(judge_model=config.judge_model, max_cost=config.max_cost)
-        return run_suite(suite, config.options(context), on_progress)
+        return act()
     except SetupError as error:
         refusal = phrases.refusal(error)
     # Outside the handler: Dagster stores the errors behind an error, and those may quote a key.

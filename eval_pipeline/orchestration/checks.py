@@ -8,6 +8,7 @@ import dagster as dg
 
 from eval_pipeline.analysis import Gate, name_gates
 from eval_pipeline.engine import Result
+from eval_pipeline.orchestration.config import StepContext
 from eval_pipeline.orchestration.variants import worst_gates
 from eval_pipeline.records import SetupError, Verdict
 
@@ -33,9 +34,7 @@ def check_specs(metrics: dg.AssetKey, written: Sequence[Any]) -> list[dg.AssetCh
     ]
 
 
-def check_results(
-    context: dg.AssetExecutionContext, result: Result
-) -> Iterator[dg.AssetCheckResult]:
+def check_results(context: StepContext, result: Result) -> Iterator[dg.AssetCheckResult]:
     """The verdict comes last, and covers the gates as this run read them."""
     selected = {key.name: key.asset_key for key in context.selected_asset_check_keys}
     for gate, of in worst_gates(result):

@@ -3,8 +3,10 @@
 import dagster as dg
 from pydantic import Field
 
-from eval_pipeline.engine import Options
+from eval_pipeline.engine import Options, Suite
 from eval_pipeline.records import SetupError, Stage
+
+StepContext = dg.AssetExecutionContext | dg.OpExecutionContext
 
 
 class EvaluationConfig(dg.Config):
@@ -25,7 +27,10 @@ class EvaluationConfig(dg.Config):
         description="The run to resume, or whose traces to score again, if not the latest.",
     )
 
-    def options(self, context: dg.AssetExecutionContext) -> Options:
+    def applied_to(self, suite: Suite) -> Suite:
+        return suite.changed(judge_model=self.judge_model, max_cost=self.max_cost)
+
+    def options(self, context: StepContext) -> Options:
         selected = {Stage(key.path[-1]) for key in context.selected_asset_keys}
         if context.selected_asset_check_keys:
             selected.add(Stage.METRICS)

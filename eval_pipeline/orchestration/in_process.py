@@ -11,6 +11,7 @@ from eval_pipeline.orchestration.assets import asset_key, build_assets, step_nam
 from eval_pipeline.orchestration.config import EvaluationConfig
 from eval_pipeline.orchestration.definitions import build_job
 from eval_pipeline.orchestration.instance import open_instance, owning_a_run
+from eval_pipeline.orchestration.shard_launch import launch
 from eval_pipeline.records import SetupError, Stage
 from eval_pipeline.review.variants import Variants
 from eval_pipeline.store import Store
@@ -22,34 +23,43 @@ def materialize(
     """The result is read from the store, as Dagster fails a crash and a failed verdict alike."""
     store = Store(suite.store)
     with open_instance(store) as instance, owning_a_run(instance) as dagster_run_id:
-
-        def follow(progress: Progress) -> None:
-            if progress.cancelling:
-                _report_cancelling(instance, dagster_run_id)
-            on_progress(progress)
-
-        assets = build_assets(suite.name, suite.gates, suite.changed, on_progress=follow)
-        job = build_job(suite.name, assets)
-        selection = [asset_key(suite.name, stage) for stage in stages]
-        try:
-            dg.Definitions([assets], jobs=[job]).resolve_job_def(job.name).execute_in_process(
-                _run_config(suite, config),
-                instance,
-                asset_selection=None if Stage.TRACES in stages else selection,
-                tags={"launched_from": "command line"},
-                run_id=dagster_run_id,
-            )
-        except dg.Failure as failure:
-            raise SetupError(str(failure.description)) from None
-        except (
-            DagsterAssetCheckFailedError,
-            dg.DagsterExecutionInterruptedError,
-            KeyboardInterrupt,
-        ):
-            pass
+        selection = None if Stage.TRACES in stages else [asset_key(suite.name, s) for s in stages]
+        request: dict[str, Any] = {
+            "run_config": _run_config(suite, config),
+            "tags": {"launched_from": "command line"},
+            "asset_selection": selection,
+        }
+        if suite.shards > 1 and suite._path:
+            changed = config.applied_to(suite)
+            launch(changed, suite._path, instance, dagster_run_id, on_progress, **request)
+        else:
+            _execute_here(suite, instance, dagster_run_id, on_progress, request)
     if variants := suite.by_variant():
         return Variants({v: _ended(store, s.name, dagster_run_id) for v, s in variants.items()})
     return _ended(store, suite.name, dagster_run_id)
+
+
+def _execute_here(
+    suite: Suite,
+    instance: dg.DagsterInstance,
+    run_id: str,
+    on_progress: OnProgress,
+    request: dict[str, Any],
+) -> None:
+    def follow(progress: Progress) -> None:
+        if progress.cancelling:
+            _report_cancelling(instance, run_id)
+        on_progress(progress)
+
+    assets = build_assets(suite.name, suite.gates, suite.changed, on_progress=follow)
+    job = build_job(suite.name, assets)
+    resolved = dg.Definitions([assets], jobs=[job]).resolve_job_def(job.name)
+    try:
+        resolved.execute_in_process(instance=instance, run_id=run_id, **request)
+    except dg.Failure as failure:
+        raise SetupError(str(failure.description)) from None
+    except (DagsterAssetCheckFailedError, dg.DagsterExecutionInterruptedError, KeyboardInterrupt):
+        pass
 
 
 def _ended(store: Store, suite: str, dagster_run_id: str) -> Result:

@@ -14,6 +14,10 @@ class Budget:
         self._reserved: dict[object, float] = {}
         self._settled = threading.Condition()
 
+    @property
+    def spent(self) -> float:
+        return self._spent
+
     def spend(self, amount: float) -> None:
         """For what a resumed run had already spent."""
         with self._settled:

@@ -25,18 +25,23 @@ _FEW_FILES = 4
 _WRITE_ORDER = ("items", "spans", "traces", "model_calls", "feedback", "metrics")
 
 
+def still_running(journal: Journal) -> SetupError:
+    return SetupError(
+        f"Run {journal.run_id} is still running. Wait for it, or stop it, then resume."
+    )
+
+
 class Writer:
     """Owns its run until it is closed. Any thread may append."""
 
-    def __init__(self, journal: Journal, secrets: Secrets) -> None:
+    def __init__(self, journal: Journal, secrets: Secrets, wait: float = 0.2) -> None:
+        """It waits for the lock, as readers take that for an instant to see if the run lives."""
         self.journal, self.secrets, self.run_id = journal, secrets, journal.run_id
         self._owner = journal.owner_lock()
         try:
-            self._owner.acquire(timeout=0.2)  # Readers take it for an instant, to see if we live.
+            self._owner.acquire(timeout=wait)
         except Timeout:
-            raise SetupError(
-                f"Run {journal.run_id} is still running. Wait for it, or stop it, then resume."
-            ) from None
+            raise still_running(journal) from None
         self._cursor = segments.cursor()
         self._buffer: deque[tuple[str, bytes]] = deque()
         self._buffered_bytes = 0
@@ -73,16 +78,21 @@ class Writer:
     def record(self, run: Run) -> None:
         """Store the run's present state, after all that it counts."""
         self.flush()
-        self._replace("runs", *self._unpacking("runs", [to_json(run)]))
+        self.replace("runs", *self._unpacking("runs", [to_json(run)]))
 
     def keep(self, table: str, condition: str, *parameters: Any) -> None:
         """Drop the table's other rows, so that work which is redone is never there twice."""
         self.flush()
-        self._replace(table, f"FROM {self.journal.source(table)} WHERE {condition}", parameters)
+        self.replace(table, f"FROM {self.journal.source(table)} WHERE {condition}", parameters)
 
     def copy(self, other: Journal, table: str, condition: str) -> None:
         query = f"SELECT * REPLACE (? AS run_id) FROM {other.source(table)} WHERE {condition}"
         self._add(table, query, [self.run_id])
+
+    def rewrite(self, table: str, number: int, query: str) -> None:
+        """Add rows as the write of that number, which may have been made already."""
+        with self._writing():
+            self._write(table, (number, number), query, ())
 
     def merge(self) -> None:
         self.flush()
@@ -116,7 +126,7 @@ class Writer:
 
     def _add(self, table: str, query: str, parameters: Sequence[Any]) -> None:
         with self._writing():
-            number = self._next_write(table)
+            number = self.next_write(table)
             self._write(table, (number, number), query, parameters)
             if width := next((w for w in _MERGE_EVERY if (number + 1) % w == 0), None):
                 listed = segments.listed(self.journal.folder, table)
@@ -125,11 +135,11 @@ class Writer:
                     merged = f"FROM {segments.source(table, recent)}"
                     self._write(table, (recent[0].first, number), merged, ())
 
-    def _replace(self, table: str, query: str, parameters: Sequence[Any] = ()) -> None:
+    def replace(self, table: str, query: str, parameters: Sequence[Any] = ()) -> None:
         with self._writing():
-            self._write(table, (0, self._next_write(table)), query, parameters)
+            self._write(table, (0, self.next_write(table)), query, parameters)
 
-    def _next_write(self, table: str) -> int:
+    def next_write(self, table: str) -> int:
         listed = segments.listed(self.journal.folder, table)
         return listed[-1].last + 1 if listed else 0
 

@@ -1,0 +1,1 @@
+"""A run in steps, for several processes: one splits it, one does each shard, one merges them."""
