@@ -20,18 +20,25 @@ class Interval(NamedTuple):
     high: float
 
 
-def by_cluster(values: Numbers, clusters: NDArray[Any]) -> tuple[Numbers, Numbers]:
-    """Each cluster's sum and size."""
+def by_cluster(
+    values: Numbers, clusters: NDArray[Any], weights: Numbers | None = None
+) -> tuple[Numbers, Numbers]:
+    """Each cluster's sum and size. With weights, the sizes still add up to the number of rows."""
     _, which = np.unique(clusters, return_inverse=True)
-    return np.bincount(which, values).astype(float), np.bincount(which).astype(float)
+    if weights is not None and len(weights):
+        weights = weights / weights.mean()
+        values = values * weights
+    return np.bincount(which, values).astype(float), np.bincount(which, weights).astype(float)
 
 
-def standard_error(values: Numbers, clusters: NDArray[Any]) -> float | None:
+def standard_error(
+    values: Numbers, clusters: NDArray[Any], weights: Numbers | None = None
+) -> float | None:
     """Of the mean, with clusters as the independent units. One cluster has none."""
-    sums, sizes = by_cluster(values, clusters)
+    sums, sizes = by_cluster(values, clusters, weights)
     if (count := len(sums)) < 2:
         return None
-    spread = ((sums - values.mean() * sizes) ** 2).sum()
+    spread = ((sums - np.average(values, weights=weights) * sizes) ** 2).sum()
     return math.sqrt(spread * count / (count - 1)) / len(values)
 
 
@@ -40,16 +47,17 @@ def mean_interval(
     clusters: NDArray[Any],
     scale: tuple[float, float],
     confidence: float = CONFIDENCE,
+    weights: Numbers | None = None,
 ) -> Interval:
     """Agresti and Coull's interval, carried over to clusters and to any scale.
 
     A few made-up clusters at each end of the scale stand for what a small sample has not shown.
     One cluster says nothing of the others, so its interval is the whole scale, even if endless.
     """
-    sums, sizes = by_cluster(values, clusters)
+    sums, sizes = by_cluster(values, clusters, weights)
     if len(sums) < 2:
         return Interval(float(scale[0]), float(scale[1]))
-    z, mean = NormalDist().inv_cdf((1 + confidence) / 2), float(values.mean())
+    z, mean = NormalDist().inv_cdf((1 + confidence) / 2), float(np.average(values, weights=weights))
     ends = np.array(_ends(sums / sizes, mean, scale))
     added, size = z * z / 2, (sizes**2).sum() / sizes.sum()
     rows = sizes.sum() + 2 * added * size
@@ -65,7 +73,9 @@ def mean_interval(
 def interval_of(tally: Tally) -> Interval | None:
     """Of the known rows' mean. None where they are too few to bound it."""
     known = tally.known
-    interval = mean_interval(tally.numbers[known], tally.clusters[known], tally.scale)
+    interval = mean_interval(
+        tally.numbers[known], tally.clusters[known], tally.scale, weights=tally.weights
+    )
     return interval if known.any() and math.isfinite(interval.high - interval.low) else None
 
 

@@ -29,9 +29,9 @@ def worst_first(
     So a slice comes first for being surely bad, and not for being small. `tagged` gives each tag
     and value with its rows' positions.
     """
-    if not tally.known.any():
+    if (whole := tally.mean) is None:
         return []
-    sign, whole = 1 if tally.higher_is_better else -1, tally.numbers[tally.known].mean()
+    sign = 1 if tally.higher_is_better else -1
 
     def rank(each: Slice) -> tuple[float, ...]:
         if each.mean is None:
@@ -44,7 +44,6 @@ def worst_first(
         places = np.searchsorted(tally.positions, positions).clip(max=len(tally.positions) - 1)
         part = tally.only(places[tally.positions[places] == positions])
         if part.applicable:
-            mean = float(part.numbers[part.known].mean()) if part.known.any() else None
             interval = tuple(ends) if (ends := interval_of(part)) else None
-            slices.append(Slice(metric, tag, value, mean, interval, dict(+part.counts)))
+            slices.append(Slice(metric, tag, value, part.mean, interval, dict(+part.counts)))
     return sorted(slices, key=rank)

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from eval_pipeline.analysis.aggregates import Aggregate
+from eval_pipeline.analysis.aggregates import AGGREGATES, Aggregate
 from eval_pipeline.analysis.counts import UNBOUNDED
 from eval_pipeline.records import State
 
@@ -38,6 +38,8 @@ class Tally:
     """The items' ids, if they were asked for."""
     rows: NDArray[np.uint64] | None = None
     """Equal for the repeats of one row. None if there are no repeats."""
+    rates: Numbers | None = None
+    """Of watched traces, the chance that each had of being sampled. NaN where it had no turn."""
     scale: tuple[float, float] = UNBOUNDED
     higher_is_better: bool = True
     is_binary: bool = False
@@ -72,6 +74,16 @@ class Tally:
         return ~self.are(State.SKIPPED, State.NOT_SAMPLED)
 
     @property
+    def weights(self) -> Numbers | None:
+        """How many traces each known row stands for. None where nothing was sampled by rate."""
+        return None if self.rates is None else 1 / self.rates[self.known]
+
+    @property
+    def mean(self) -> float | None:
+        known = self.numbers[self.known]
+        return float(np.average(known, weights=self.weights)) if len(known) else None
+
+    @property
     def applicable(self) -> int:
         return int(self.applies.sum())
 
@@ -101,7 +113,9 @@ class Tally:
         """None where there is nothing to aggregate."""
         if not self.known.any():
             return None
-        result = float(function(self.numbers[self.known].tolist()))
+        is_weighed = function is AGGREGATES["mean"] and self.rates is not None
+        values = self.numbers[self.known].tolist()
+        result = float(np.average(values, weights=self.weights) if is_weighed else function(values))
         if not math.isfinite(result):
             raise ValueError(f"the result is {result}")
         return result

@@ -24,6 +24,7 @@ def decide_run(
         )
     crashes = [Decision(Verdict.FAIL, f"The app failed on {app_failures:,} of the rows")]
     scores = [_without_gate(name, tally) for name, tally in tallies.items()]
+    scores = scores or [Decision(Verdict.INCONCLUSIVE, "There was no scorer")]
     return _worst(crashes + scores if app_failures else scores)
 
 

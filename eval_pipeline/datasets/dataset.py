@@ -26,6 +26,8 @@ _NAMES_IN_A_NOTE = 4
 
 
 class Dataset:
+    _all_may_be_bad = False
+
     def __init__(
         self,
         data: Any,
@@ -104,7 +106,7 @@ class Dataset:
                 content = _content(item)
             self._digest.update(content)
             yield item
-        if not has_good_rows:
+        if not (has_good_rows or self._all_may_be_bad):
             # What is wrong with every row is wrong with the file, or with its mapping.
             faults.raise_any()
 

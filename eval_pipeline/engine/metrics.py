@@ -88,7 +88,9 @@ def _summary(work: Work, metric: str, scorer: Scorer, name: str, tally: Tally) -
     )
     if "mean" in summary.aggregates:
         known = tally.known
-        summary.standard_error = standard_error(tally.numbers[known], tally.clusters[known])
+        summary.standard_error = standard_error(
+            tally.numbers[known], tally.clusters[known], tally.weights
+        )
         if interval := interval_of(tally):
             summary.intervals["mean"] = tuple(interval)
     if repeats := Repeats.of(tally):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from eval_pipeline.engine.selection import Selection
 from eval_pipeline.records import Run, SetupError, Stage
 
 RESCORING = frozenset({Stage.ITEM_SCORES, Stage.SESSION_SCORES, Stage.METRICS})
@@ -23,6 +24,8 @@ class Options:
     """Dagster is trying `dagster_run_id` again, so the run that it began is resumed."""
     spent: float = 0.0
     """What the suite's other variants have taken of `max_cost`."""
+    selection: Selection | None = None
+    """For a batch of watched traces."""
 
     def __post_init__(self) -> None:
         if self.limit is not None and self.limit < 1:

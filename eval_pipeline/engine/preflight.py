@@ -16,6 +16,7 @@ from eval_pipeline.llm import Clients
 from eval_pipeline.records import Item, Problems, Stage
 from eval_pipeline.records.items import describe_where, matches
 from eval_pipeline.records.problems import suggest
+from eval_pipeline.records.runs import WATCHED
 from eval_pipeline.scorers import Judge, Scorer
 from eval_pipeline.scorers.arguments import missing_from, needs_spans
 from eval_pipeline.scorers.composite import with_members
@@ -30,6 +31,7 @@ class Preflight:
         self, suite: Suite, stages: Collection[Stage], clients: Clients, store: Store
     ) -> None:
         self.problems = Problems()
+        self._is_watched = suite.name.endswith(WATCHED)
         self.scorers = self._check_scorers(suite.scorers, stages)
         self.selected = [scorer for scorer in self.scorers if scorer.stage in stages]
         self.targets = self._check_gates(suite.gates)
@@ -40,7 +42,9 @@ class Preflight:
         self._tags: set[str] = set()
         self._inputs: set[str] = set()
         self._repeats: set[int] = set()
-        self._unused = {scorer.name: scorer for scorer in self.selected}
+        # Watched traces come as they are: a scorer skips those that do not suit it.
+        self._demanding = [] if self._is_watched else self.selected
+        self._unused = {scorer.name: scorer for scorer in self._demanding}
         self._unasked = {scorer.name for scorer in self.selected if scorer.models}
         self._clients = clients
         with self.problems.gathering():
@@ -119,7 +123,7 @@ class Preflight:
     def _faults(self, group: Sequence[Item], predicted: bool) -> list[tuple[Item, str]]:
         app = self.app
         faults = [(item, misfit) for item in group if (misfit := app.misfit(item))] if app else []
-        for scorer in self.selected:
+        for scorer in self._demanding:
             if not scorer.scores_sessions:
                 for item in group:
                     faults += self._missing_fields(scorer, (item,), predicted)
@@ -149,7 +153,7 @@ class Preflight:
                 self._clients.of(model)
 
     def _check_scorers(self, given: Sequence[Any], stages: Collection[Stage]) -> list[Scorer]:
-        if not given:
+        if not (given or self._is_watched):
             self.problems.add("There are no `scorers`. Give at least one, such as `Correctness()`.")
         given = with_members(given)
         for each in given:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from eval_pipeline.engine.lanes import Finished, Job, Lane
+from eval_pipeline.engine.selection import is_sampled
 from eval_pipeline.engine.work import Work
 from eval_pipeline.llm import CONTEXT, Context, call_span
 from eval_pipeline.pacing import Limiter, Policy, TimedOut, resolved
@@ -27,8 +28,8 @@ from eval_pipeline.records.items import describe_where, matches
 from eval_pipeline.records.secrets import MASK
 from eval_pipeline.records.values import to_text
 from eval_pipeline.scorers import Composite, Judge, Scorer
-from eval_pipeline.scorers.arguments import arguments_for, needs_spans
-from eval_pipeline.scorers.judges.extraction import judge_with_extraction
+from eval_pipeline.scorers.arguments import arguments_for, missing_from, needs_spans
+from eval_pipeline.scorers.judges.extraction import as_if_extracted, judge_with_extraction
 from eval_pipeline.scorers.scores import call_on_batch, read_result
 from eval_pipeline.store import Said, write_scores
 from eval_pipeline.store.rows import write_spans
@@ -58,6 +59,7 @@ class Scoring:
         self._extracts = self._is_judge and not self._of_sessions and work.suite.extracts
         self.needs_spans = lane is not None and (self._extracts or needs_spans(scorer))
         self.seconds, self._timing = 0.0, threading.Lock()
+        self._chances = work.selection.chances[scorer.name] if work.selection else None
         self._batch: list[Task] = []
         self._batch_began = 0.0
 
@@ -69,6 +71,8 @@ class Scoring:
             self._leave_out(task, "The row has no `session_id`.")
         elif scorer.where and not matches(first.tags, scorer.where):
             self._leave_out(task, f"The scorer is for rows with {describe_where(scorer.where)}.")
+        elif not untraced and (passed_over := self._passed_over(task)):
+            self._record(task, [passed_over])
         elif error := next((item.error for item in task.items if item.error), None):
             self._record(task, self._failed(error, State.APP_FAILED))
         elif untraced:
@@ -96,6 +100,27 @@ class Scoring:
         if self._batch and (now is None or now - self._batch_began > _BATCH_WAIT_SECONDS):
             tasks, self._batch = self._batch, []
             self._start(tasks)
+
+    def _passed_over(self, task: Task) -> Score | None:
+        """Why a watched trace is not for this scorer, if it is not."""
+        if self._chances is None:
+            return None
+        first, feedback = task.items[0], Feedback(self.scorer.name, source=self._source)
+        if (chance := self._chance_of(first)) is None:
+            feedback.rationale = "The trace does not match the scorer's filter."
+            return Score(feedback, State.SKIPPED, in_scope=False)
+        if not is_sampled(first, chance):
+            return Score(feedback, State.NOT_SAMPLED)
+        # A failed trace is skipped where a sound one would be, or failures alone made the mean.
+        has_failed = any(item.error for item in task.items)
+        items = list(map(as_if_extracted, task.items)) if self._extracts else task.items
+        if missing := missing_from(self.scorer, items, predicted=has_failed):
+            feedback.rationale = f"`{self.scorer.name}` {missing[0]}"
+            return Score(feedback, State.SKIPPED)
+        return None
+
+    def _chance_of(self, item: Item) -> float | None:
+        return self._chances.get(item.trace_id or "") if self._chances else None
 
     def _is_masked(self, task: Task) -> bool:
         return not self._is_judge and any(
@@ -186,7 +211,8 @@ class Scoring:
         self._record(task, [Score(feedback, State.SKIPPED, in_scope=False)])
 
     def _record(self, task: Task, scores: list[Score]) -> None:
-        write_scores(self._work.writer, task.items[0], self.scorer.name, scores)
+        first = task.items[0]
+        write_scores(self._work.writer, first, self.scorer.name, scores, self._chance_of(first))
         task.said[self.scorer.name] = scores
         task.then()
 

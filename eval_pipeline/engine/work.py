@@ -2,14 +2,17 @@
 
 import threading
 from dataclasses import dataclass, field
+from typing import Any
 
 from eval_pipeline.apps import FunctionApp
 from eval_pipeline.datasets import Columns, Dataset
 from eval_pipeline.datasets.managed import resolve_managed
+from eval_pipeline.engine.selection import Selection
 from eval_pipeline.engine.suite import Suite
 from eval_pipeline.engine.targets import Target
 from eval_pipeline.llm import Clients
 from eval_pipeline.records import Item, ModelCall, Run, SetupError
+from eval_pipeline.records.runs import WATCHED
 from eval_pipeline.scorers import Scorer
 from eval_pipeline.simulation import Scenarios
 from eval_pipeline.store import Store, Writer, write_model_call
@@ -26,6 +29,7 @@ class Work:
     targets: dict[str, Target]
     originals: dict[int, Item] = field(default_factory=dict)
     """By position, the items that the journal's JSON would not give back as they were."""
+    selection: Selection | None = None
     _usage_lock: threading.Lock = field(default_factory=threading.Lock)
 
     def audit(self, item: Item, scorer: str | None, call: ModelCall) -> None:
@@ -33,6 +37,17 @@ class Work:
         write_model_call(self.writer, item, scorer, call)
         with self._usage_lock:
             self.run.usage.add(call)
+
+
+class _Watched(Dataset):
+    """Each item is known by its trace's id."""
+
+    _all_may_be_bad = True
+
+    def read(self, row: Any, origin: str) -> Item:
+        item = super().read(row, origin)
+        item.id = item.trace.trace_id if item.trace else item.id
+        return item
 
 
 def read_dataset(suite: Suite, store: Store, pinned: str | None) -> tuple[Dataset, str | None]:
@@ -48,4 +63,5 @@ def read_dataset(suite: Suite, store: Store, pinned: str | None) -> tuple[Datase
         return Scenarios(
             suite.simulate, data, columns, suite.repeats, parameters, set_aside=set_aside
         ), label
-    return Dataset(data, columns, suite.repeats, parameters, set_aside=set_aside), label
+    kind = _Watched if suite.name.endswith(WATCHED) else Dataset
+    return kind(data, columns, suite.repeats, parameters, set_aside=set_aside), label

@@ -13,7 +13,7 @@ class State(StrEnum):
     """How a row and a scorer ended. Where a row has several Feedback, the last here wins."""
 
     NOT_SAMPLED = "not_sampled"
-    """The gates were decided before its turn came."""
+    """The gates were decided before its turn came, or a watched trace was not drawn."""
     SKIPPED = "skipped"
     SCORED = "scored"
     SCORER_FAILED = "scorer_failed"

@@ -10,6 +10,12 @@ from eval_pipeline.scorers.definitions import dump_scorer as dump_scorer
 from eval_pipeline.scorers.definitions import load_scorer as load_scorer
 from eval_pipeline.scorers.judges import Judge as Judge
 from eval_pipeline.scorers.judges import make_judge as make_judge
+from eval_pipeline.scorers.registration import ScorerSamplingConfig as ScorerSamplingConfig
+from eval_pipeline.scorers.registration import ScorerStatus as ScorerStatus
+from eval_pipeline.scorers.registry import delete_scorer as delete_scorer
+from eval_pipeline.scorers.registry import get_scorer as get_scorer
+from eval_pipeline.scorers.registry import list_scorer_versions as list_scorer_versions
+from eval_pipeline.scorers.registry import list_scorers as list_scorers
 
 if TYPE_CHECKING:
     from eval_pipeline.scorers.families import *

@@ -31,11 +31,12 @@ from eval_pipeline.records import (
 )
 from eval_pipeline.records.problems import describe_invalid, near_match, quoted, suggest
 from eval_pipeline.records.values import is_missing
+from eval_pipeline.scorers.registrable import Registrable
 
 _OF_SESSIONS = {"session", "expectations"}
 
 
-class Scorer(BaseModel):
+class Scorer(Registrable, BaseModel):
     """Subclass it and define `__call__`, or decorate a function with `@scorer`.
 
     The parameters of `__call__` say what it wants of `inputs`, `outputs`, `expectations`,

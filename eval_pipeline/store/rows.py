@@ -66,7 +66,9 @@ def write_trace(writer: Writer, item: Item, trace: Trace) -> None:
     writer.append("traces", _with_error(row, item.error))
 
 
-def write_scores(writer: Writer, item: Item, scorer: str, scores: list[Score]) -> None:
+def write_scores(
+    writer: Writer, item: Item, scorer: str, scores: list[Score], sample_rate: float | None = None
+) -> None:
     rows = []
     for score in scores:
         feedback, source = score.feedback, score.feedback.source
@@ -83,6 +85,7 @@ def write_scores(writer: Writer, item: Item, scorer: str, scores: list[Score]) -
             "passed": score.passed,
             "rationale": feedback.rationale,
             "in_scope": score.in_scope,
+            "sample_rate": sample_rate,
             "source_type": source and source.source_type,
             "source_id": source and source.source_id,
             "trace_id": item.trace_id,

@@ -11,7 +11,10 @@ from eval_pipeline.store.writer import Writer
 NOT_SAMPLED = f"""
 SELECT position FROM {{items}} WHERE lead IN (
     SELECT lead FROM {{items}}
-    WHERE position IN (SELECT position FROM {{feedback}} WHERE state = '{State.NOT_SAMPLED}')
+    WHERE position IN (
+        SELECT position FROM {{feedback}}
+        WHERE state = '{State.NOT_SAMPLED}' AND sample_rate IS NULL
+    )
 )
 """
 """SQL for the rows past the stop. Of a session, the first turn alone may bear the mark."""

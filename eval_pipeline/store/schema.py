@@ -100,6 +100,7 @@ TABLES: dict[str, dict[str, str]] = {
         "rationale": "VARCHAR",
         **_ERROR,
         "in_scope": "BOOLEAN",
+        "sample_rate": "DOUBLE",
         "source_type": "VARCHAR",
         "source_id": "VARCHAR",
         "trace_id": "VARCHAR",

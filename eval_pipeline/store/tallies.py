@@ -15,9 +15,10 @@ _VALUES_OF_A_TAG = 100
 # A session's repeats may be worded differently, so its turns are known by their place in it.
 _ROWS = """
 SELECT position AS positions, in_scope, hash(cluster) AS clusters, repeat AS repeats, %s
+    coalesce(rate, 'NaN') AS rates,
     if(session_id IS NULL, hash(item_id), hash(session_id, turn)) AS rows
 FROM (
-    SELECT position, bool_or(in_scope) AS in_scope
+    SELECT position, bool_or(in_scope) AS in_scope, max(sample_rate) AS rate
     FROM {feedback} WHERE scorer = $scorer GROUP BY position
 ) JOIN {items} USING (position) ORDER BY position
 """
@@ -62,6 +63,8 @@ def read_tallies(
     shared = journal.columns(_ROWS % ("item_id AS ids," * ids), {"scorer": scorer})
     if not shared["repeats"].any():
         del shared["rows"]
+    if np.isnan(shared["rates"]).all():
+        del shared["rates"]
     count = len(shared["positions"])
     for name in names:
         given = journal.columns(_SCORES, {"scorer": scorer, "name": name})

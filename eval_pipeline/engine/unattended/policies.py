@@ -17,10 +17,11 @@ Choice = str | dict[str, dict[str, Any] | None]
 
 
 class Policies(Declaration):
+    sampler: Choice = "fixed"
     rate_limit: Choice = "adaptive"
     breaker: Choice = "ten_in_a_row"
 
-    @field_validator(*_KINDS, mode="before")
+    @field_validator("sampler", *_KINDS, mode="before")
     @classmethod
     def _is_one_name(cls, written: Any) -> Any:
         options = list(written.values()) if isinstance(written, dict) else []

@@ -1,9 +1,28 @@
-"""`sample:`"""
+"""`sample:` says which watched traces the suite's scorers get, and what a day may cost."""
+
+from typing import Annotated
+
+from pydantic import Field, field_validator
 
 from eval_pipeline.engine.unattended.declaration import Declaration
+from eval_pipeline.records import SetupError
+from eval_pipeline.records.filters import Filter
+from eval_pipeline.scorers.registration import Rate
 
 
 class Sample(Declaration):
     short_form = "rate"
 
-    rate: float = 1.0
+    rate: Rate = 1.0
+    filter: str | None = None
+    max_daily_cost: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+    """US dollars for each UTC day, for the registered scorers too."""
+
+    @field_validator("filter")
+    @classmethod
+    def _can_be_read(cls, written: str | None) -> str | None:
+        try:
+            Filter.parse(written)
+        except SetupError as error:
+            raise ValueError(str(error)) from None
+        return written
