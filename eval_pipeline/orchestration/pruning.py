@@ -12,7 +12,6 @@ from eval_pipeline.engine.unattended.durations import parse_duration
 from eval_pipeline.llm.cache import trim_cache
 from eval_pipeline.online.intake import trim_ledger
 from eval_pipeline.online.monitoring import trim_history
-from eval_pipeline.online.monitoring import trim_history
 from eval_pipeline.online.retention import sort_old_runs
 from eval_pipeline.orchestration.run_history import trim_run_history
 from eval_pipeline.records import Problems, SetupError
@@ -97,9 +96,6 @@ def _trim_others(
     return {
         "cached replies": replies,
         "Dagster runs": trim_run_history(store, before, dry_run=dry_run),
-        "days of drift history": sum(
-            len(trim_history(store, s, before, datetime.now(UTC), dry_run=dry_run)) for s in watched
-        ),
         "days of drift history": sum(map(len, days)),
         "ids of scored traces": sum(
             trim_ledger(store, s, before, dry_run=dry_run) for s in watched

@@ -3,7 +3,7 @@
 import dataclasses
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -117,6 +117,20 @@ def read_runs(
         for journal in page:
             if run := known.get(journal.run_id) or ended.get(journal.run_id) or journal.run():
                 yield run, journal
+
+
+def distinct_in(journals: Sequence[Journal], table: str, column: str, condition: str) -> set[Any]:
+    """The values of a column across many runs, in a query for each few hundred."""
+
+    def read(page: Sequence[Journal]) -> list[tuple[Any]]:
+        files = (file for journal in page for file in segments.listed(journal.folder, table))
+        sql = f"SELECT DISTINCT {column} FROM {segments.source(table, files)} WHERE {condition}"
+        with segments.cursor() as cursor:
+            return cursor.execute(sql).fetchall()
+
+    pages = (journals[n : n + _RUNS_AT_ONCE] for n in range(0, len(journals), _RUNS_AT_ONCE))
+    found = (despite_merges(partial(read, page), page[0].folder.parent) for page in pages)
+    return {value for rows in found for (value,) in rows}
 
 
 def _ended_runs(journals: Sequence[Journal]) -> dict[str, Run]:

@@ -16,7 +16,7 @@ from filelock import FileLock
 from eval_pipeline.records import Secrets, StoreError
 from eval_pipeline.records.values import to_json
 from eval_pipeline.store import segments
-from eval_pipeline.store.journal import Journal, despite_merges
+from eval_pipeline.store.journal import Journal, despite_merges, distinct_in
 from eval_pipeline.store.schema import LABELS
 
 _MAX_FILES = 32
@@ -92,10 +92,14 @@ class Labels:
         ]
         self._append(secrets.redact(to_json(rows)).decode())
 
-    def adopt(self, journal: Journal) -> None:
-        """Keep the human Feedback that came on a run's recorded traces, once."""
-        if not journal.query("FROM {traces} WHERE recorded_feedback ILIKE '%\"HUMAN\"%' LIMIT 1"):
-            return
+    def adopt(self, journals: Sequence[Journal]) -> None:
+        """Keep the human Feedback that came on these runs' recorded traces, once."""
+        run_ids = distinct_in(journals, "traces", "run_id", "recorded_feedback ILIKE '%\"HUMAN\"%'")
+        for journal in journals:
+            if journal.run_id in run_ids:
+                self._adopt(journal)
+
+    def _adopt(self, journal: Journal) -> None:
         new = f"""
         SELECT $run AS run_id, *, false AS random_sample, true AS from_trace
         FROM ({_ON_TRACES}) JOIN ({_ALL_ANSWERS}) USING (position)

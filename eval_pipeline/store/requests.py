@@ -2,11 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
-from eval_pipeline.store import segments
-from eval_pipeline.store.journal import Journal, despite_merges
+from eval_pipeline.store.journal import Journal, distinct_in
 from eval_pipeline.store.store import Store
 
 # A request that was asked again keeps its key. Attempts that were throttled have no reply.
@@ -20,9 +18,6 @@ GROUP BY request_key
 """
 
 
-_RUNS_AT_ONCE = 256
-
-
 class Sent(NamedTuple):
     was_valid: bool
     """Was the first reply usable?"""
@@ -33,15 +28,7 @@ class Sent(NamedTuple):
 
 def read_reused_keys(journals: Sequence[Journal]) -> set[str]:
     """Of the replies that these runs took from the cache."""
-
-    def read(page: Sequence[Journal]) -> list[tuple[str]]:
-        files = (file for each in page for file in segments.listed(each.folder, "model_calls"))
-        hits = f"FROM {segments.source('model_calls', files)} WHERE cache_hit"
-        with segments.cursor() as cursor:
-            return cursor.execute(f"SELECT DISTINCT request_key {hits}").fetchall()
-
-    pages = (journals[n : n + _RUNS_AT_ONCE] for n in range(0, len(journals), _RUNS_AT_ONCE))
-    return {key for p in pages for (key,) in despite_merges(partial(read, p), p[0].folder.parent)}
+    return distinct_in(journals, "model_calls", "request_key", "cache_hit")
 
 
 def read_requests(store: Store, journal: Journal) -> dict[str, list[Sent | None]]:

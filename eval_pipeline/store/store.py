@@ -119,7 +119,7 @@ class Store:
             for journal in journals:
                 with suppress(Timeout), journal.owner_lock().acquire(timeout=0.2):
                     if not self.is_synced(journal):
-                        self.labels.adopt(journal)
+                        self.labels.adopt([journal])
                     self.mark_unsynced(journal)
                     journal.folder.rename(bin_ / uuid4().hex)
                     removed.append(journal)
@@ -211,8 +211,7 @@ class Store:
                         self.mark_unsynced(Journal(folder))
                 while (ended := self._ended_and_unsynced()) or self._new_labels.exists():
                     folders = [f for f in ended.values() if any(f.glob("runs.*.parquet"))]
-                    for folder in folders:
-                        self.labels.adopt(Journal(folder))
+                    self.labels.adopt([Journal(folder) for folder in folders])
                     # First, so that a label which is written during the load leaves a new mark.
                     self._new_labels.unlink(missing_ok=True)
                     gone = [folder.name for folder in set(ended.values()) - set(folders)]

@@ -11,7 +11,6 @@ from typer.testing import CliRunner
 from eval_pipeline import ManagedDataset, Result, SetupError, Suite, add_labels, prune
 from eval_pipeline.cli import app
 from eval_pipeline.online.intake.ledger import open_ledger
-from eval_pipeline.orchestration import materialize
 from eval_pipeline.orchestration.instance import open_instance
 from eval_pipeline.records.runs import WATCHED
 from eval_pipeline.scorers import Correctness
@@ -146,14 +145,15 @@ def test_dagsters_history_goes_with_its_files():
     Path("cases.csv").write_text("question,outputs\nq,a\n")
     Path("checks.py").write_text("def fine(outputs):\n    return True\n")
     Path("suite.yaml").write_text("{data: cases.csv, scorers: ['checks.py:fine']}")
-    materialize(Suite.load("suite.yaml"))
+    run = [sys.executable, "-m", "eval_pipeline", "run"]
+    subprocess.run(run, check=True)
 
     assert prune("1d", confirm=True).is_empty
     assert prune("0s", confirm=True).others["Dagster runs"] == 1
     assert [file.name for file in Path(".evals/dagster/history/runs").glob("*.db")] == ["index.db"]
     with open_instance(Store()) as instance:
         assert instance.get_runs_count() == 0
-    assert materialize(Suite.load("suite.yaml")).passed
+    subprocess.run(run, check=True)
 
 
 @pytest.mark.slow
