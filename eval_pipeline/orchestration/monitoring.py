@@ -61,11 +61,11 @@ def _asset(source: Source) -> dg.AssetsDefinition:
             *(dg.AssetCheckSpec(f"drift_of_{kind}", asset=key) for kind in KINDS),
         ],
     )
-    def window(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
+    def window(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
         findings = _check(source)
         outcomes, names = dict(_outcomes(findings)), context.selected_asset_check_keys
         gone: _Outcome = Reading.DOES_NOT_APPLY, {"reason": "The suite no longer has this gate."}
-        return dg.MaterializeResult(
+        yield dg.MaterializeResult(
             metadata={"checked_at": findings.checked_at.isoformat()},
             check_results=[_result(n.name, *outcomes.get(n.name, gone)) for n in names],
         )
