@@ -22,6 +22,9 @@ nux:
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
+# Or each step of a sharded run announces itself on the terminal.
+python_logs:
+  python_log_level: INFO
 # Further runs wait in the queue.
 concurrency:
   runs:

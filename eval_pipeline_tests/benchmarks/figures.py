@@ -41,6 +41,11 @@ class Figures:
         return self.answered / self.seconds if self.sound and self.answered else None
 
     @property
+    def calls_per_busy_second(self):
+        """By the provider's clock, from its first request to its last answer: start-up aside."""
+        return self.answered / self.busy_seconds if self.sound and self.answered else None
+
+    @property
     def percent_of_limit(self):
         limit = self.workload.limit_seconds(self.rows)
         return 100 * limit / self.seconds if limit and self.sound else None

@@ -53,6 +53,7 @@ def measure(workload, entry, python, scale, deadline):
                 concurrency=entry.concurrency or workload.concurrency,
                 rps=entry.rps,
                 cache=entry.cache,
+                shards=entry.shards,
             )
             job.write(folder)
             ended = run_child(python, entry.contender, folder, url, deadline)

@@ -11,6 +11,7 @@ COLUMNS = {
     "Busy s": "busy_seconds",
     "Rows/s": "rows_per_second",
     "Calls/s": "calls_per_second",
+    "Calls/busy s": "calls_per_busy_second",
     "% of limit": "percent_of_limit",
     "Answered": "answered",
     "Throttled": "throttled",
@@ -63,16 +64,16 @@ def ratios_table(ours, peers):
 def targets_table(workload, ours, peers):
     rows = [["all scored, with the true mean", *("met" if f.sound else "missed" for f in ours)]]
     rows += [
-        [str(target), *(outcome(target, figures, peers) for figures in ours)]
+        [str(target), *(outcome(target, figures, ours + peers) for figures in ours)]
         for target in workload.targets
     ]
     return table(["Target", *(figures.entry.label for figures in ours)], rows)
 
 
-def outcome(target, ours, peers):
+def outcome(target, ours, everyone):
     if not ours.sound:
         return f"missed ({ours.status})"
-    value = target.read(ours, peers)
+    value = target.read(ours, everyone)
     if value is None:
         return "not measured"
     return f"{'met' if target.holds(value) else 'missed'} ({number(value)})"

@@ -44,3 +44,22 @@ class SpeedOver:
 
     def __str__(self):
         return f"at least {self.factor} times the speed of {self.peer}"
+
+
+@dataclass
+class CallRateOver:
+    """Of shards, against a contender in one process."""
+
+    contender: str
+    factor: float
+
+    def read(self, ours, everyone):
+        others = (f for f in everyone if f.entry.label == self.contender)
+        rate = next((other.calls_per_busy_second for other in others), None)
+        return ours.calls_per_busy_second / rate if rate and ours.entry.shards > 1 else None
+
+    def holds(self, value):
+        return value >= self.factor
+
+    def __str__(self):
+        return f"shards call at least {self.factor} times as fast as {self.contender}"

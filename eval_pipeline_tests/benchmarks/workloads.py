@@ -6,7 +6,7 @@ short, so that a pass over everything takes about a quarter of an hour.
 
 from dataclasses import dataclass, field, replace
 
-from .targets import AtLeast, AtMost, SpeedOver
+from .targets import AtLeast, AtMost, CallRateOver, SpeedOver
 
 OURS = ("evaluate", "cli")
 PEERS = ("inspect", "pydantic-evals", "mlflow")
@@ -21,9 +21,12 @@ class Entry:
     concurrency: int | None = None
     rps: float | None = None
     cache: bool = False
+    shards: int = 1
 
     @property
     def label(self):
+        if self.shards > 1:
+            return f"{self.contender}, {self.shards} shards"
         tuned = self.concurrency or self.rps is not None or self.cache
         return f"{self.contender}, tuned" if tuned else self.contender
 
@@ -100,6 +103,14 @@ JUDGES = Workload(
         Entry("mlflow", rows=100, rps=0),
     ],
     targets=[SpeedOver("inspect", 2)],
+)
+SHARDS = replace(
+    JUDGES,
+    name="shards",
+    about=f"{JUDGES.about}, from the first call to the last answer",
+    line_up=[CLI, Entry("cli", shards=2), Entry("inspect", rows=1_000)],
+    targets=[CallRateOver("cli", 1.6), CallRateOver("inspect", 3)],
+    deadline=240,
 )
 QUOTA = Workload(
     "quota",
@@ -219,6 +230,6 @@ WORKLOADS = {
     workload.name: workload
     for workload in (
         *(CODE, JUDGES, QUOTA, QUOTA_HEADERS, RUBRIC, RUBRIC_HEADERS, TIGHT, TIGHT_HEADERS),
-        *(FLAKY, AGENT, AGENT_300, QUEUEING, RERUN),
+        *(FLAKY, AGENT, AGENT_300, QUEUEING, RERUN, SHARDS),
     )
 }

@@ -27,6 +27,7 @@ class Job:
     concurrency: int | None
     rps: float | None
     cache: bool
+    shards: int
 
     def write(self, folder):
         (folder / JOB).write_text(json.dumps(asdict(self)))

@@ -16,7 +16,7 @@ FUNCTIONS = Path(__file__).with_name("our_functions.py")
 def main(job):
     checks = [f"{FUNCTIONS}:{check.__name__}" for check in CHECKS[: job.code_scorers]]
     judges = [{kind: arguments} if arguments else kind for kind, arguments in judges_of(job)]
-    suite = settings(job) | {"data": ROWS, "scorers": checks + judges}
+    suite = settings(job) | {"data": ROWS, "scorers": checks + judges, "shards": job.shards}
     if job.app:
         suite["predict"] = f"{FUNCTIONS}:answer"
     suite_file = path("suite.yaml")
