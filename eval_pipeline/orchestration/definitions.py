@@ -68,7 +68,8 @@ def _all_of(source: Source) -> dg.Definitions:
 
 def define_evaluation(source: Source) -> dg.Definitions:
     declared = source.declared
-    if isinstance(declared, Suite | SuiteFile) and declared.watch and declared.data is None:
+    only_watches = declared.watch and not declared.schedule
+    if isinstance(declared, Suite | SuiteFile) and only_watches and declared.data is None:
         return dg.Definitions()
     if declared.shards > 1:
         assets = build_sharded_assets(source.name, declared.gates, source.load, declared.shards)

@@ -71,6 +71,7 @@ def test_verdicts_alert_once_and_only_a_pass_clears_a_fail(bot):
     assert "detail" not in facts
 
 
+@pytest.mark.slow
 def test_killed_run_and_refused_run_are_one_crash_until_a_run_gives_a_verdict(bot):
     killed = create_run_for_test(bot.instance, "bot_evaluation", tags=SCHEDULED)
     bot.instance.report_run_failed(killed)

@@ -4,6 +4,7 @@ import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from eval_pipeline_tests.projects import COMMAND, Project, command, files_holding, wait_until
@@ -12,6 +13,14 @@ from eval_pipeline_tests.webhook import TOKEN, serving_a_webhook
 pytestmark = pytest.mark.slow
 
 _PATIENCE = 480
+_HELD_APP = """\
+import threading
+from pathlib import Path
+
+def answer(question):
+    Path(__file__).with_name("called").touch()
+    threading.Event().wait()
+"""
 
 
 @contextmanager
@@ -51,3 +60,26 @@ def test_failing_scheduled_suite_alerts_once_and_an_edit_clears_it_once(monkeypa
     assert webhook.taken[0]["facts"]["exact/mean"] == 0.5
     assert second.returncode == 2 and "already running" in second.stderr
     assert files_holding(TOKEN, Path()) == []
+
+
+def test_run_killed_with_its_daemon_alerts_once_and_the_schedule_goes_on(monkeypatch):
+    project = Project(schedule="* * * * *", alerts="HOOK", predict="held.py:answer")
+    project.write("held.py", _HELD_APP)
+    with serving_a_webhook() as webhook:
+        monkeypatch.setenv("HOOK", webhook.url)
+        with daemon_over(project) as daemon:
+            wait_until((project.folder / "called").exists, _PATIENCE)
+            # All are stopped first, so that none lives to report another's death.
+            family = [psutil.Process(daemon.pid), *psutil.Process(daemon.pid).children(True)]
+            for end in (psutil.Process.suspend, psutil.Process.kill):
+                for process in family:
+                    with suppress(psutil.NoSuchProcess):
+                        end(process)
+        assert project.dagster_runs()[0].status.value == "STARTED"
+        project.change(predict="app.py:answer")
+        with daemon_over(project):
+            wait_until(lambda: len(webhook.taken) > 1, _PATIENCE)
+
+    crash = "crash/bot_evaluation"
+    assert webhook.told() == [(crash, "firing"), (crash, "cleared")]
+    assert [run.status.value for run in project.dagster_runs()][:2] == ["FAILURE", "SUCCESS"]
