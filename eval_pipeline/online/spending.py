@@ -18,6 +18,8 @@ from eval_pipeline.store import Store
 Clock = Callable[[], datetime]
 
 _POLL_SECONDS = 0.02
+_MOST_AT_RISK = 0.25
+"""The share of what is left that one run may hold, so that a kill does not end the day."""
 
 
 class Spending(BaseModel):
@@ -87,7 +89,9 @@ class DailyBudget(Budget):
         """False while calls in flight, of any run, may yet leave enough room."""
         if not self._refusal:
             with self._today() as spending:
-                if spending.spent + sum(spending.held.values()) + amount <= cap:
+                left, own = cap - spending.spent, spending.held[self._run_id]
+                is_modest = not own or own + amount <= left * _MOST_AT_RISK
+                if is_modest and sum(spending.held.values()) + amount <= left:
                     self._held[reservation] = amount
                     spending.held[self._run_id] += amount
                     return True

@@ -155,6 +155,8 @@ def _check(scorer: Scorer, registration: Registration) -> None:
     models = (model for each in with_members([scorer]) for model in each.models)
     if any(model and (model.api_key or model.headers) for model in models):
         faults.append("Its model's `api_key` and `headers` are never stored. Use `api_key_env`.")
+    if not registration.name.strip():
+        faults.append("Give it a `name`.")
     if faults:
         raise SetupError(*(f"`{registration.name}` cannot be registered. {f}" for f in faults))
 

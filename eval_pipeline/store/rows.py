@@ -104,7 +104,8 @@ def write_model_call(writer: Writer, item: Item, scorer: str | None, call: Model
 
 def write_metrics(writer: Writer, metrics: Mapping[str, float]) -> None:
     rows = [{"run_id": writer.run_id, "name": n, "value": v} for n, v in metrics.items()]
-    writer.append("metrics", *rows)
+    if rows:
+        writer.append("metrics", *rows)
 
 
 def read_span(row: Row) -> Span:

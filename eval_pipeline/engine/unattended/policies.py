@@ -1,6 +1,7 @@
 """`policies:` chooses by name how calls to the models and the app are paced."""
 
 import inspect
+from functools import partial
 from typing import Any
 
 from pydantic import field_validator
@@ -49,7 +50,7 @@ def _supplied(key: str, choice: Choice) -> Supplied | None:
         return None
     if not (inspect.isclass(kind) and issubclass(kind, base)):
         raise SetupError(f"`{name}` is no subclass of eval_pipeline.pacing.{base.__name__}.")
-    supplied = Supplied(f"{noun} `{name}`", lambda service: kind(service, **options or {}))
+    supplied = Supplied(f"{noun} `{name}`", partial(kind, **options or {}))
     try:
         supplied.make("the preflight check")
     except (Exception, SystemExit) as error:
