@@ -31,6 +31,8 @@ def divergence(one: Weighted, other: Weighted) -> float:
             gaussian_filter1d(np.histogram(ranks, _GRID, (0, 1), weights=share)[0], width)
             for share in shares
         ]
-    if np.allclose(*shares):  # Rounding would leave scipy the root of a negative number.
+    if np.allclose(
+        shares[0], shares[1]
+    ):  # Rounding would leave scipy the root of a negative number.
         return 0.0
-    return float(jensenshannon(*shares, base=2) ** 2)
+    return float(jensenshannon(shares[0], shares[1], base=2) ** 2)

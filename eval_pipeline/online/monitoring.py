@@ -36,11 +36,11 @@ def tell(settings: Settings, findings: Findings) -> None:
     if findings.verdict in (Reading.PASS, Reading.FAIL, Reading.DOES_NOT_APPLY):
         failed = [gate for gate in findings.gates if gate.state is Reading.FAIL]
         facts = {"verdict": findings.verdict.value, **{gate.rule: gate.value for gate in failed}}
-        notify(settings, store, "window verdict", bool(failed), facts, at)
+        notify(settings, store, "window_verdict", bool(failed), facts, at)
     for each in findings.drift:
         if each.state is not Reading.NOT_ENOUGH_DATA or each.accepted_at:
             is_firing = each.state is Reading.DRIFT
-            notify(settings, store, f"drift of {each.metric}", is_firing, _facts(each), at)
+            notify(settings, store, f"drift/{each.metric}", is_firing, _facts(each), at)
 
 
 def trim_history(

@@ -71,7 +71,7 @@ class Follower:
             if window.earlier and any(abs(window.earlier.start - h) < HOUR for h in hours):
                 window.earlier = None
         series.windows = windows = [by_start[start] for start in sorted(by_start)]
-        first = bisect_left(windows, min(hours, default=now), key=lambda window: window.start)
+        first = bisect_left(windows, min([*hours, now - HOUR]), key=lambda window: window.start)
         judge(windows, first, self._rules, self._compare)
         self._forget(series)
         return self._latest(series, now - HOUR)

@@ -57,7 +57,7 @@ def _asset(source: Source) -> dg.AssetsDefinition:
         group_name=slug(source.name),
         # Nothing comes after it to block, and a failed check is no failed run.
         check_specs=[
-            *(dg.AssetCheckSpec(s.name, asset=key, description=s.description) for s in gates),
+            *(dg.AssetCheckSpec(spec.name, asset=key) for spec in gates),
             *(dg.AssetCheckSpec(f"drift_of_{kind}", asset=key) for kind in KINDS),
         ],
     )

@@ -5,9 +5,10 @@ history/<day>.parquet          the rest, by the day in UTC
 history/index.json             the metrics, and the hours that changed since the last check
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -37,6 +38,7 @@ COLUMNS = {
     "tags": "VARCHAR",
 }
 _MERGED_AT = 32
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,8 @@ class Document(Generic[T]):
     """A JSON file that is replaced whole."""
 
     def __init__(self, path: Path, kind: type[T]) -> None:
-        self.path, self._adapter = path, TypeAdapter(kind)
+        self.path = path
+        self._adapter: TypeAdapter[T] = _adapter(kind)
 
     def read(self) -> T | None:
         try:

@@ -74,7 +74,6 @@ def test_the_command_shows_the_findings(watched):
         return subprocess.run(command, capture_output=True, text=True)
 
     shown = drift()
-    print(shown.stdout, shown.stderr)
     assert shown.returncode == 1
     assert "no watched trace has suited `exact_match`" in shown.stdout
     assert json.loads(drift("--json", "--accept").stdout)["drift"][0]["accepted_at"]
