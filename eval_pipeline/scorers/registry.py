@@ -164,7 +164,7 @@ def _check(scorer: Scorer, registration: Registration) -> None:
 def _import_root(definition: dict[str, Any]) -> Path | None:
     """Of the user's own code in it, which another process may not have on its path."""
     for name in _IMPORTED_MODULE.findall(to_text(definition)):
-        file = getattr(sys.modules.get(name), "__file__", None)
+        file: str | None = getattr(sys.modules.get(name), "__file__", None)
         is_installed = name.split(".")[0] in (*sys.stdlib_module_names, "eval_pipeline")
         if file and not is_installed and "site-packages" not in file:
             return Path(file).parents[name.count(".") + file.endswith("__init__.py")]
