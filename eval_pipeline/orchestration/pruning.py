@@ -107,7 +107,7 @@ def _settings_of(suites: list[str | os.PathLike[str] | Suite], store: Store) -> 
     named = filter(None, os.environ.get(SUITES_VARIABLE, "").split(os.pathsep))
     nearby = (path for at in {Path.cwd(), store.path.parent} for path in find_suite_files(at))
     problems, read = Problems(), []
-    for suite in suites or dict.fromkeys([*named, *nearby]):
+    for suite in suites or sorted({*map(Path, named), *nearby}):
         with problems.gathering():
             read.append(suite if isinstance(suite, Suite) else SuiteFile.read(Path(suite)))
     if problems:

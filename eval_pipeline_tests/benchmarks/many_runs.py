@@ -5,13 +5,13 @@ python -m eval_pipeline_tests.benchmarks.many_runs [RUNS] [FOLDER]
 With FOLDER, the store is kept there, and made only if it is missing.
 """
 
-import json
 import os
 import secrets
 import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import islice
@@ -20,12 +20,15 @@ from pathlib import Path
 import dagster as dg
 import duckdb
 
-from eval_pipeline import Result, Suite, evaluate
+from eval_pipeline import Result, Suite, evaluate, load_traces
+from eval_pipeline.online.intake import backlog
 from eval_pipeline.online.intake.ledger import open_ledger
-from eval_pipeline.orchestration import build_definitions
+from eval_pipeline.orchestration import watching
 from eval_pipeline.orchestration.instance import open_instance
+from eval_pipeline.orchestration.source import Source
 from eval_pipeline.records.runs import WATCHED
 from eval_pipeline.store import Store
+from eval_pipeline_tests.benchmarks.trace_loading import agent_trace
 from eval_pipeline_tests.cases import answered, exact
 
 ROWS = 20
@@ -86,12 +89,13 @@ def sensor_of(store):
     (folder / "inbox").mkdir(exist_ok=True)
     (folder / "cases.csv").write_text("question,outputs\nq,a\n")
     (folder / "suite.yaml").write_text("{name: shop, data: cases.csv, watch: inbox/}")
-    sensor = build_definitions(folder / "suite.yaml").resolve_sensor_def("shop_new_traces")
+    (sensor,) = watching.define(Source.of(folder / "suite.yaml")).sensors
+
+    (example,) = load_traces(agent_trace(0))
 
     def tick():
-        trace_id = secrets.token_hex(16)
-        span = {"trace_id": trace_id, "span_id": trace_id[:16], "name": "app", "outputs": "a"}
-        (folder / "inbox" / f"{trace_id}.jsonl").write_text(json.dumps(span) + "\n")
+        trace = replace(example, trace_id=secrets.token_hex(16))
+        (folder / "inbox" / f"{trace.trace_id}.jsonl").write_text(trace.to_json() + "\n")
         with open_instance(store) as instance:
             sensor.evaluate_tick(dg.build_sensor_context(instance=instance))
 
@@ -127,6 +131,10 @@ def measure(store):
         "A new run, with nothing to resume": lambda: run(store, "shop", resume=True),
     }.items():
         timed(name, work)
+    assert backlog(store, "shop")["waiting_traces"] >= 2, "The ticks took no trace in."
+    with duckdb.connect(store.database_path):
+        timed("List all runs, while `evals.duckdb` is held", lambda: list(store.runs()))
+        timed("`sql`, over `feedback`, while it is held", by_command("sql", scores))
 
 
 def main(count="5000", folder=None):
