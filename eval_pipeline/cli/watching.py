@@ -72,10 +72,12 @@ def backlog(
     settings = _read(suite, store)
     opened, name = Store(settings.store), settings.name
     counts, reasons = intake.backlog(opened, name), intake.set_aside(opened, name, limit)
-    failing = intake.failing_batches(opened, name)
+    failing, until = intake.failing_batches(opened, name), intake.read_until(opened, name)
     if json:
-        print_json({**counts, "failing": [each._asdict() for each in failing], "reasons": reasons})
+        batches = [each._asdict() for each in failing]
+        print_json({**counts, "read_until": until, "failing": batches, "reasons": reasons})
         return
+    _say(f"The folder was read at {until:%F %T} UTC." if until else "The folder is not read yet.")
     _say(describe_backlog(counts))
     for each in failing:
         tried = (
@@ -96,7 +98,7 @@ def _once(suite: Path, settings: SuiteFile) -> int:
     began, store = time.time(), Store(settings.store)
     watching.catch_up(settings)
     if seconds := watching.seconds_until_quiet(settings, time.time()):
-        _say(f"Waiting {seconds:.0f} s, in case more spans come.")
+        _say(f"Waiting {phrases.duration(seconds)}, in case more spans come.")
         time.sleep(seconds)
     with watching.turn_to_score(settings) as has_turn:
         if not has_turn:

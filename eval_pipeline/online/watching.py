@@ -56,11 +56,12 @@ def catch_up(settings: Settings, clock: Callable[[], float] = time.time) -> None
 
 
 def seconds_until_quiet(settings: Settings, now: float) -> float:
-    """For the traces that have their root, and wait for no session."""
+    """For the traces that have their root and no session, and for what is half written."""
     latest = "SELECT max(heard) FROM waiting WHERE has_root AND session IS NULL"
     with open_ledger(Store(settings.store), settings.name) as ledger:
         heard: float = ledger.one(latest) or 0
-    return max(0, heard + watch_of(settings).quiet.total_seconds() - now)
+        shown: float = ledger.one("SELECT max(time) FROM set_aside") or 0
+    return max(0, heard + watch_of(settings).quiet.total_seconds() - now, shown - now)
 
 
 def retry_now(settings: Settings) -> None:

@@ -3,9 +3,17 @@
 from eval_pipeline.online.intake.accounts import (
     backlog,
     failing_batches,
+    read_until,
     set_aside,
     trim_ledger,
     unfinished_run_ids,
 )
 
-__all__ = ["backlog", "failing_batches", "set_aside", "trim_ledger", "unfinished_run_ids"]
+__all__ = [
+    "backlog",
+    "failing_batches",
+    "read_until",
+    "set_aside",
+    "trim_ledger",
+    "unfinished_run_ids",
+]

@@ -37,6 +37,14 @@ def backlog(store: Store, suite_name: str) -> Mapping[str, int]:
     return {name: int(count) for name, (count,) in counts.items()}
 
 
+def read_until(store: Store, suite_name: str) -> datetime | None:
+    """All that was in the folder at this time has been read."""
+    if not has_ledger(store, suite_name):
+        return None
+    with open_ledger(store, suite_name) as ledger:
+        return datetime.fromtimestamp(mark, UTC) if (mark := ledger.mark("read_until")) else None
+
+
 def set_aside(store: Store, suite_name: str, limit: int, since: float = 0) -> list[str]:
     """The latest reasons, each of which names its file and line."""
     if not has_ledger(store, suite_name):

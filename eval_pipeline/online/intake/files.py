@@ -43,7 +43,7 @@ class File(NamedTuple):
     @property
     def is_large(self) -> bool:
         """Might reading it whole take more than seconds?"""
-        return self.status.st_size > (20 * MB if self.path.suffix.lower() in _PLAIN else MB // 2)
+        return self.status.st_size > (5 * MB if self.path.suffix.lower() in _PLAIN else MB // 2)
 
 
 class Line(NamedTuple):

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 from eval_pipeline.records import Secrets, StoreError
@@ -38,6 +39,7 @@ COMMIT;
 """
 _LONGEST_REASON = 1000
 _SECONDS_FOR_A_LOCK = 30
+_SECONDS_IN_A_TRANSACTION = 1
 
 
 class Ledger:
@@ -46,6 +48,7 @@ class Ledger:
     def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
         self._connection, self.folder = connection, folder
         self.secrets = Secrets(os.environ)
+        self._begun = 0.0
 
     def run(self, sql: str, *values: Any, **named: Any) -> sqlite3.Cursor:
         return self._connection.execute(sql, named or values)
@@ -57,13 +60,22 @@ class Ledger:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         with self._connection:
-            self.run("BEGIN IMMEDIATE")
+            self._begin()
             yield
 
     def commit_so_far(self) -> None:
         """Within a long transaction that is safe to repeat, so that others get their turn."""
         self.run("COMMIT")
+        self._begin()
+
+    def commit_if_long(self) -> None:
+        """A commit waits for the disk, so one for each of many small files would set the pace."""
+        if monotonic() - self._begun > _SECONDS_IN_A_TRANSACTION:
+            self.commit_so_far()
+
+    def _begin(self) -> None:
         self.run("BEGIN IMMEDIATE")
+        self._begun = monotonic()
 
     def mark(self, name: str) -> float:
         return self.one("SELECT time FROM marks WHERE name = ?", name) or 0.0

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterator
 from functools import partial
-from itertools import count
 from typing import Any
 
 import orjson
@@ -28,7 +27,6 @@ from eval_pipeline.tracing.conventions.spans import mask_headers
 
 _MAX_TRACE_BYTES = MAX_ROW_BYTES + MAX_IMAGE_BYTES_IN_A_ROW
 _MARK_BYTES = 4
-_PARTS_IN_A_TRANSACTION = 5000
 _WAIT = """
 INSERT INTO waiting VALUES (:id, :session, :heard, :has_root, :size, :origin)
 ON CONFLICT (trace_id) DO UPDATE SET
@@ -43,7 +41,6 @@ class Arrivals:
 
     def __init__(self, ledger: Ledger, heard: float, now: float) -> None:
         self._ledger, self._heard, self._now = ledger, heard, now
-        self._count = count(1)
         self._forgotten = ledger.mark("forgotten")
         self._tables = Dataset((), Columns())
 
@@ -56,8 +53,7 @@ class Arrivals:
                 guarded(partial(self._keep, origin, is_whole), part)
             except SetupError as error:
                 self._ledger.set_aside(f"{origin}, trace {part.trace_id}: {error}", self._now)
-            if next(self._count) % _PARTS_IN_A_TRANSACTION == 0:
-                self._ledger.commit_so_far()
+            self._ledger.commit_if_long()
 
     def _whole(self, origin: str, row: Any) -> list[Trace]:
         if isinstance(row, BadRow):

@@ -8,6 +8,7 @@ import math
 import os
 import time
 from enum import StrEnum
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -23,8 +24,8 @@ from eval_pipeline.online.intake.ledger import Ledger
 from eval_pipeline.online.intake.parts import Arrivals
 from eval_pipeline.records import SetupError
 
-_BYTES_IN_A_TRANSACTION = 2_000_000
 _ATTEMPTS = 3
+_FAULTS_IN_A_FILE = 100
 _FOLDERS = "folders"
 _NOTE = """
 INSERT INTO files (identity, stamp, size, heard, is_due) VALUES (:id, :stamp, :size, :heard, 1)
@@ -61,18 +62,29 @@ class _Look:
         listed = files.files_under(folder, lambda *fault: faults.append(unreadable(*fault)))
         found = {file.identity: file for file in listed}
         with ledger.transaction():
-            self._forget_faults(_FOLDERS)
-            for fault in faults:
-                ledger.set_aside(str(fault), self._now, _FOLDERS)
+            self._note_faults_in_listing(faults)
             self._note_changes(found)
+            return self._read_due(found)
+
+    def _read_due(self, found: dict[str, File]) -> Swept:
+        ledger = self._ledger
         due = "SELECT identity, size, heard FROM files WHERE is_due ORDER BY heard"
         for number, (identity, size, heard) in enumerate(ledger.run(due).fetchall()):
             if number and self._is_late():
                 return Swept.SOME
             if (read := self._read(found[identity], size, heard)) is not Swept.ALL:
                 return read
+            ledger.commit_if_long()
         ledger.set_mark("read_until", ledger.mark("sweep_began"))
         return Swept.ALL
+
+    def _note_faults_in_listing(self, faults: list[SetupError]) -> None:
+        """One that lasts keeps its time, so that it is told once."""
+        ledger, known = self._ledger, "SELECT reason, time FROM set_aside WHERE until_changed = ?"
+        since = dict(ledger.run(known, _FOLDERS))
+        self._forget_faults(_FOLDERS)
+        for reason in (ledger.masked(str(fault)) for fault in faults):
+            ledger.set_aside(reason, since.get(reason, self._now), _FOLDERS)
 
     def _note_changes(self, found: dict[str, File]) -> None:
         ledger = self._ledger
@@ -115,44 +127,48 @@ class _Look:
         return Swept.ALL
 
     def _read_lines(self, file: File, content: BinaryIO, size: int, arrivals: Arrivals) -> bool:
-        ledger = self._ledger
+        """False if the time ran out."""
+        ledger, is_done = self._ledger, True
         place = "SELECT position, line, fingerprint FROM files WHERE identity = ?"
         position, number, fingerprint = ledger.run(place, file.identity).fetchone()
         if fingerprint != files.fingerprint(content, position):
             position, number = 0, 1
-        while True:
-            stop = min(size, position + _BYTES_IN_A_TRANSACTION)
-            with ledger.transaction():
-                for line in files.lines(content, position, stop):
-                    origin = f"{file.name}, line {number}"
-                    if not line.is_ended and isinstance(line.row, BadRow):
-                        self._set_aside_unless_mended(f"{origin}: {line.row.cause}", file)
-                        break
-                    if line.row is not None and (fault := _fault_in(origin, line.row, arrivals)):
-                        ledger.set_aside(fault, self._now)
-                    position, number = line.end, number + line.is_ended
-                move = "UPDATE files SET position = ?, line = ?, fingerprint = ? WHERE identity = ?"
-                fingerprint = files.fingerprint(content, position)
-                ledger.run(move, position, number, fingerprint, file.identity)
-            if position < stop or position >= size:
-                return True
-            if self._is_late():
-                return False
+        for line in files.lines(content, position, size):
+            origin = f"{file.name}, line {number}"
+            if not line.is_ended and isinstance(line.row, BadRow):
+                self._set_aside_unless_mended(f"{origin}: {line.row.cause}", file)
+                break
+            if line.row is not None and (fault := _fault_in(origin, line.row, arrivals)):
+                ledger.set_aside(fault, self._now)
+            position, number = line.end, number + line.is_ended
+            if position < size and self._is_late():
+                is_done = False
+                break
+        move = "UPDATE files SET position = ?, line = ?, fingerprint = ? WHERE identity = ?"
+        ledger.run(move, position, number, files.fingerprint(content, position), file.identity)
+        return is_done
 
     def _read_whole(self, file: File, arrivals: Arrivals) -> None:
-        ledger = self._ledger
-        ledger.run("UPDATE files SET attempts = attempts + 1 WHERE identity = ?", file.identity)
-        if ledger.one("SELECT attempts FROM files WHERE identity = ?", file.identity) > _ATTEMPTS:
+        if file.is_large and not self._may_try(file):
             reason = "each attempt to read it ended the process. Split it, or save it as JSONL."
-            ledger.set_aside(f"{file.name}: {reason}", self._now, file.identity)
+            self._ledger.set_aside(f"{file.name}: {reason}", self._now, file.identity)
             return
-        with ledger.transaction():
-            try:
-                for origin, row in files.rows(file):
-                    if fault := _fault_in(origin, row, arrivals):
-                        self._set_aside_unless_mended(fault, file)
-            except SetupError as error:
-                self._set_aside_unless_mended(str(error), file)
+        faults = filter(None, (_fault_in(at, row, arrivals) for at, row in files.rows(file)))
+        try:
+            for fault in islice(faults, _FAULTS_IN_A_FILE):
+                self._set_aside_unless_mended(fault, file)
+            if more := sum(1 for _ in faults):
+                self._set_aside_unless_mended(f"{file.name}: and {more:,} more rows.", file)
+        except SetupError as error:
+            self._set_aside_unless_mended(str(error), file)
+
+    def _may_try(self, file: File) -> bool:
+        """The attempt is counted on disk first, as reading may use up the memory."""
+        ledger, identity = self._ledger, file.identity
+        ledger.run("UPDATE files SET attempts = attempts + 1 WHERE identity = ?", identity)
+        ledger.commit_so_far()
+        attempts: int = ledger.one("SELECT attempts FROM files WHERE identity = ?", identity)
+        return attempts <= _ATTEMPTS
 
     def _set_aside_unless_mended(self, reason: str, file: File) -> None:
         """Its writer may only be half way."""
