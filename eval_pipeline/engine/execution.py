@@ -39,7 +39,7 @@ def execute(suite: Suite, options: Options, on_progress: OnProgress) -> Result:
             pipeline.run(on_progress)
         not_run = pipeline.not_run
         if sampling and sampling.conclude():
-            in_sample = read_not_run_codes(writer.journal)
+            in_sample = {*read_not_run_codes(writer.journal), ErrorCode.POLICY_ERROR}
             not_run = {code: why for code, why in not_run.items() if code in in_sample}
         if suite.shards > 1 and not run.is_side_run:
             run.note("This run took one process. Only a run through Dagster uses `shards`.")
@@ -65,9 +65,9 @@ def conclude(work: Work, not_run: dict[ErrorCode, str], sampling: Sampling | Non
         decide(work, tallies)
         store_metrics(work)
         if not_run:
-            run.reason = "\n".join(
-                [run.reason, *(w for w in not_run.values() if w not in run.reason)]
-            )
+            run.reason = "\n".join([run.reason, *not_run.values()])
+        if ErrorCode.POLICY_ERROR in not_run and run.verdict is Verdict.PASS:
+            run.verdict = Verdict.INCONCLUSIVE
     else:
         run.note(*not_run.values())
     run.note(*work.clients.notes())

@@ -31,8 +31,7 @@ def decide(work: Work, tallies: dict[str, Tally]) -> None:
     run.verdict, run.reason = decide_run(run.gates, deciding, run.app_failure_count)
     if not run.gates and (rows := _first_rows(work, [*listed, "app"], {})):
         run.reason += f"\nFirst rows at fault: {rows}."
-    doubts = [*unmet_faults(work.suite, work.writer.journal), work.clients.pacing.fault]
-    if unmet := list(filter(None, doubts)):
+    if unmet := unmet_faults(work.suite, work.writer.journal):
         run.verdict = Verdict.INCONCLUSIVE if run.verdict is Verdict.PASS else run.verdict
         run.reason = "\n".join([*unmet, run.reason])
     if run.partial:

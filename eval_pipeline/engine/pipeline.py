@@ -43,7 +43,8 @@ class Pipeline:
 
     @property
     def not_run(self) -> dict[ErrorCode, str]:
-        return self._routing.not_run
+        fault = self._work.clients.pacing.fault  # It may have come after the last row's call.
+        return self._routing.not_run | ({ErrorCode.POLICY_ERROR: fault} if fault else {})
 
     def run(self, on_progress: OnProgress) -> None:
         """An interrupt lands in the calling thread, so the work is done in another."""
