@@ -16,7 +16,7 @@ from eval_pipeline.engine.sampling import Sampling
 from eval_pipeline.engine.stopping import allow_for_stopping
 from eval_pipeline.engine.suite import Suite
 from eval_pipeline.engine.work import Work
-from eval_pipeline.records import ErrorCode, Stage, State, Status
+from eval_pipeline.records import ErrorCode, Stage, State, Status, Verdict
 from eval_pipeline.store import Store, count_rows
 from eval_pipeline.store.sampling import read_not_run_codes
 from eval_pipeline.tracing import instrumented, set_hooks
