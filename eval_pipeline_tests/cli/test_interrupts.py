@@ -17,9 +17,8 @@ def row_of(request):
     return int(re.search(r"\bq(\d+)\?", request.text)[1])
 
 
-@pytest.mark.parametrize(
-    "stop", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)], ids=repr
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=repr)
 def test_signal_stops_the_paying_and_keeps_what_was_paid_for(stop, start_provider):
     def slow_after_eight(request):
         reply = no_to_wrong_answers(request)

@@ -65,6 +65,7 @@ def test_json_is_alone_on_standard_output_however_the_app_prints():
         assert noise in done.stderr
 
 
+@pytest.mark.slow
 def test_store_is_the_option_or_else_the_variable():
     project = Project(wrong=[0])
     by_option = command("run", project.path, "--store", "my store", EVAL_PIPELINE_STORE="variable")
@@ -76,6 +77,7 @@ def test_store_is_the_option_or_else_the_variable():
     assert not project.store.exists()
 
 
+@pytest.mark.slow
 def test_rescore_takes_the_last_whole_run_and_not_a_limited_one():
     project = Project()
     whole, limited, rescored = (
@@ -122,6 +124,7 @@ def test_run_with_no_suite_here_says_how_to_make_one():
     assert "eval-pipeline init" in done.stderr
 
 
+@pytest.mark.slow
 def test_two_first_runs_at_once_share_a_store():
     project = Project()
 
@@ -175,6 +178,7 @@ def test_example_passes_with_no_key_and_has_honest_failures():
     assert metrics["never_repeats_itself/scored_count"] == 1
 
 
+@pytest.mark.slow
 def test_judged_example_runs_on_the_endpoint_in_the_environment(provider):
     suite = copy_of_example() / "judged.suite.yaml"
     done = command("run", suite, "--json", OPENAI_API_BASE=provider.url)

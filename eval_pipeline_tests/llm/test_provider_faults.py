@@ -177,6 +177,7 @@ def test_judge_model_comes_from_the_environment(evaluate, provider, monkeypatch)
 
 
 @pytest.mark.parametrize("name", ["openai/gpt-4o-mini", "hosted_vllm/own"])
+@pytest.mark.slow
 def test_more_than_a_hundred_calls_can_be_in_flight(evaluate, start_provider, name):
     provider, all_in = start_provider(), threading.Event()
 
