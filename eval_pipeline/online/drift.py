@@ -17,7 +17,8 @@ from eval_pipeline.online.findings import SCORES, DriftFinding, Point, Reading
 from eval_pipeline.online.series import Follower, Series
 from eval_pipeline.records import SetupError
 from eval_pipeline.records.problems import suggest
-from eval_pipeline.store.history import DAY, Document, History, Index, Metric
+from eval_pipeline.store.documents import Document
+from eval_pipeline.store.history import DAY, History, Index, Metric
 from eval_pipeline.store.windows import read_buckets
 
 ALL = "all"

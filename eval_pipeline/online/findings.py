@@ -5,7 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from eval_pipeline.store import Store
-from eval_pipeline.store.history import Document
+from eval_pipeline.store.documents import Document
 from eval_pipeline.store.windows import Bucket
 
 SCORES = "scores"

@@ -1,17 +1,15 @@
 """What one webhook has been told is firing, and the messages that it has yet to take."""
 
-import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import orjson
 from filelock import FileLock, Timeout
 
 from eval_pipeline.engine.unattended.alert import Alert
 from eval_pipeline.online.webhooks import TIMEOUT, Facts, Message, Setback, post
+from eval_pipeline.store.documents import Document
 
 _FIRST_WAIT = 5.0
 _LONGEST_WAIT = 900.0
@@ -36,17 +34,14 @@ class Outbox:
 
     def __init__(self, folder: Path, webhook: Alert) -> None:
         self.webhook = webhook
-        self._path = folder / f"{webhook.name}.json"
+        self._kept = Document(folder / f"{webhook.name}.json", Standing)
 
     def read(self) -> Standing:
-        if not self._path.exists():
-            return Standing()
-        kept = orjson.loads(self._path.read_bytes())
-        return Standing(**kept | {"waiting": [Message(**each) for each in kept["waiting"]]})
+        return self._kept.read() or Standing()
 
     def put(self, suite: str, key: str, is_firing: bool, facts: Facts, now: float) -> None:
         """Queues a message only if this is news."""
-        with self._changing() as standing:
+        with self._kept.changing() as standing:
             if is_firing == (key in standing.firing):
                 return
             message = Message.new(suite, key, is_firing, facts, now, standing.firing.pop(key, ""))
@@ -56,10 +51,10 @@ class Outbox:
 
     def send(self, now: float) -> None:
         """In order, for a bounded time. What is left waits for the next call."""
-        if not self._path.exists():
+        if not self._kept.path.exists():
             return
         deadline = time.monotonic() + TIMEOUT
-        with suppress(Timeout), FileLock(self._path.with_suffix(".sending"), blocking=False):
+        with suppress(Timeout), FileLock(self._kept.path.with_suffix(".sending"), blocking=False):
             while (due := self.read()).waiting and due.next_try <= now:
                 setback = post(self.webhook, due.waiting[0])
                 self._settle(due.waiting[0], setback, now)
@@ -67,7 +62,7 @@ class Outbox:
                     return
 
     def _settle(self, message: Message, setback: Setback | None, now: float) -> None:
-        with self._changing() as standing:
+        with self._kept.changing() as standing:
             standing.tries += 1
             standing.cause = setback.cause if setback else None
             # One message that is never taken must not hold up those behind it.
@@ -79,17 +74,3 @@ class Outbox:
             else:
                 wait = max(_FIRST_WAIT * 2 ** min(standing.tries - 1, 10), setback.retry_after)
                 standing.next_try = now + min(wait, _LONGEST_WAIT)
-
-    @contextmanager
-    def _changing(self) -> Iterator[Standing]:
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(self._path.with_suffix(".lock")):
-            standing = self.read()
-            before = asdict(standing)
-            yield standing
-            if asdict(standing) != before:
-                with (temporary := self._path.with_suffix(".tmp")).open("wb") as file:
-                    file.write(orjson.dumps(standing))
-                    file.flush()
-                    os.fsync(file.fileno())
-                temporary.replace(self._path)

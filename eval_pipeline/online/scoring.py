@@ -13,7 +13,6 @@ from eval_pipeline.engine.selection import Selection
 from eval_pipeline.engine.work import read_dataset
 from eval_pipeline.online.demand import Demand
 from eval_pipeline.online.drawing import Draw, draw, for_members_too
-from eval_pipeline.online.kept import Kept
 from eval_pipeline.online.lineup import Lineup
 from eval_pipeline.online.samplers import Chosen
 from eval_pipeline.online.spending import Clock, DailyBudget
@@ -22,6 +21,7 @@ from eval_pipeline.records.runs import WATCHED
 from eval_pipeline.scorers import Scorer
 from eval_pipeline.store import Journal, Store, read_audit
 from eval_pipeline.store.baselines import write_whole
+from eval_pipeline.store.documents import Document
 
 _SHARED_WITH_BATCHES = (
     "judge_model",
@@ -74,7 +74,7 @@ def _score(
     from eval_pipeline.engine.execution import execute
 
     store, lineup, run_id = Store(suite.store), Lineup(suite), journal.run_id
-    demand = Kept(store.online(suite.name) / "demand.json", Demand)
+    demand = Document(store.online(suite.name) / "demand.json", Demand)
     with closing(DailyBudget(suite, run_id, clock)) as budget:
         if not (earlier := journal.run()):
             store.discard(journal)  # What a kill left of a run that had not yet begun.
@@ -83,7 +83,7 @@ def _score(
             scorers = lineup.again(drawn.chances, earlier)
         else:
             entries, sampler = lineup.entries(), Chosen(suite.policies.sampler)
-            outlook_for = partial(demand.read().outlook, clock(), budget.left())
+            outlook_for = partial((demand.read() or Demand()).outlook, clock(), budget.left())
             drawn = draw(entries, _read(_as_batch(suite, file, []), store), sampler, outlook_for)
             write_whole(kept, orjson.dumps(drawn))
             scorers = [entry.scorer for entry in entries if entry.rate]

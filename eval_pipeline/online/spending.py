@@ -9,11 +9,11 @@ from datetime import UTC, date, datetime
 from pydantic import BaseModel
 
 from eval_pipeline.engine import Suite
-from eval_pipeline.online.kept import Kept
 from eval_pipeline.pacing import Budget
 from eval_pipeline.records import ErrorCode, NotRun
 from eval_pipeline.records.runs import WATCHED
 from eval_pipeline.store import Store
+from eval_pipeline.store.documents import Document
 
 Clock = Callable[[], datetime]
 
@@ -45,7 +45,7 @@ class DailyBudget(Budget):
         super().__init__(suite.max_cost)
         self._store, self._run_id, self._clock = Store(suite.store), run_id, clock
         self._daily_cap, self._runs_name = suite.sample.max_daily_cost, suite.name + WATCHED
-        self._kept = Kept(self._store.online(suite.name) / "spending.json", Spending)
+        self._kept = Document(self._store.online(suite.name) / "spending.json", Spending)
         self._held: dict[object, float] = {}
         self._unwritten = 0.0
         self._refusal: str | None = None

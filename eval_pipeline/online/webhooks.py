@@ -12,7 +12,8 @@ from eval_pipeline.engine.unattended.alert import Alert
 
 TIMEOUT = 10.0
 
-Facts = dict[str, str | float | None]
+# `bool` and `int` are named so that they are read back as they were kept.
+Facts = dict[str, str | bool | int | float | None]
 
 _SLACK_HOSTS = ("hooks.slack.com", "hooks.slack-gov.com")
 _ABOUT_THE_MESSAGE = (400, 413, 422)

@@ -5,22 +5,17 @@ history/<day>.parquet          the rest, by the day in UTC
 history/index.json             the metrics, and the hours that changed since the last check
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import cache
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from filelock import FileLock
-from pydantic import TypeAdapter
 
-from eval_pipeline.records import StoreError
 from eval_pipeline.store import segments
-from eval_pipeline.store.baselines import write_whole
+from eval_pipeline.store.documents import Document
 from eval_pipeline.store.store import Store
-
-T = TypeVar("T")
 
 HOUR, DAY = 3600, 86_400
 
@@ -38,7 +33,6 @@ COLUMNS = {
     "tags": "VARCHAR",
 }
 _MERGED_AT = 32
-_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 @dataclass(frozen=True)
@@ -61,25 +55,6 @@ class Index:
     metrics: list[Metric] = field(default_factory=list)
     changed: set[int] = field(default_factory=set)
     """The hours, each by its first second."""
-
-
-class Document(Generic[T]):
-    """A JSON file that is replaced whole."""
-
-    def __init__(self, path: Path, kind: type[T]) -> None:
-        self.path = path
-        self._adapter: TypeAdapter[T] = _adapter(kind)
-
-    def read(self) -> T | None:
-        try:
-            return self._adapter.validate_json(self.path.read_bytes())
-        except FileNotFoundError:
-            return None
-        except (OSError, ValueError):
-            raise StoreError(f"{self.path} cannot be read. Delete it to begin anew.") from None
-
-    def write(self, value: T) -> None:
-        write_whole(self.path, self._adapter.dump_json(value))
 
 
 class History:

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from eval_pipeline import Suite
+from eval_pipeline.engine.unattended.alert import Alert
 from eval_pipeline.online.alerts import deliver, notify
+from eval_pipeline.online.outbox import Outbox
 from eval_pipeline.records import SetupError
 from eval_pipeline.store import Store
 from eval_pipeline_tests.projects import Project, command, files_holding
@@ -135,3 +137,11 @@ def test_commands_try_a_webhook_out_and_refuse_to_run_unattended_with_none(webho
     assert webhook.told() == [("test", "cleared")]
     refused = command("daemon", project.path, HOOK="")
     assert refused.returncode == 2 and "HOOK holds no URL" in refused.stderr
+
+
+def test_a_count_or_a_flag_keeps_its_type_while_it_waits(tmp_path):
+    outbox = Outbox(tmp_path, Alert(url_env="HOOK"))
+    outbox.put("bot", "drift", True, {"rows": 3, "mean": 1.0, "is_new": True}, now=0)
+
+    (message,) = outbox.read().waiting
+    assert list(map(type, message.facts.values())) == [int, float, bool]
