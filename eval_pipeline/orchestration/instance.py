@@ -84,9 +84,15 @@ def owning_a_run(instance: dg.DagsterInstance) -> Iterator[str]:
 
 
 def has_live_run(
-    instance: dg.DagsterInstance, job_name: str, tags: Mapping[str, str] | None = None
+    context: dg.SensorEvaluationContext | dg.ScheduleEvaluationContext,
+    job_name: str,
+    tags: Mapping[str, str] | None = None,
 ) -> bool:
     """Is a run of the job, with these tags, queued or at work? It first ends those that died."""
+    try:
+        instance = context.instance
+    except dg.DagsterInvariantViolationError:
+        return False  # A context that was built for a test may have no instance, and so no runs.
     end_dead_runs(instance, [job_name])
     live = dg.RunsFilter(
         job_name=job_name, statuses=[dg.DagsterRunStatus.QUEUED, *_UNDER_WAY], tags=tags

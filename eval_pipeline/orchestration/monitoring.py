@@ -39,7 +39,7 @@ def define(source: Source) -> dg.Definitions:
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )
     def every_quarter(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        if has_live_run(context.instance, job.name, {}):
+        if has_live_run(context, job.name, {}):
             return dg.SkipReason("The check before this one has not ended.")
         return dg.RunRequest()
 

@@ -30,7 +30,7 @@ def define(source: Source) -> dg.Definitions:
         # A suite that does not load is run all the same: the run fails, and says why.
         if source.latest()[0].schedule is None:
             return dg.SkipReason("The suite no longer has a `schedule`.")
-        if has_live_run(context.instance, job_name, {SCHEDULE_TAG: name}):
+        if has_live_run(context, job_name, {SCHEDULE_TAG: name}):
             return dg.SkipReason("The last scheduled run is still going.")
         return dg.RunRequest()
 

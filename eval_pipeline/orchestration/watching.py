@@ -55,7 +55,7 @@ def define(source: Source) -> dg.Definitions:
         store = Store(settings.store)
         for reason in intake.set_aside(store, settings.name, _REASONS_SHOWN, _last_tick(context)):
             context.log.warning(f"Set aside: {reason}")
-        if not has_live_run(context.instance, job.name) and has_work:
+        if not has_live_run(context, job.name) and has_work:
             with watching.turn_to_score(settings, patience=0) as is_free:
                 if is_free:
                     return dg.RunRequest()
