@@ -11,6 +11,7 @@ import typer
 
 from eval_pipeline.cli.conventions import EXIT_CODES, JsonOption, StoreOption, as_json, nearby
 from eval_pipeline.engine import Options, Result, Suite
+from eval_pipeline.online.samplers import Chosen
 from eval_pipeline.records import SetupError
 from eval_pipeline.records.values import to_json
 from eval_pipeline.reports import open_console, phrases, plain, showing_progress
@@ -90,9 +91,11 @@ def load_suite(suite: Path, store: Path | None) -> Suite:
     if not suite.exists():
         raise SetupError(f"There is no {suite}. Name a suite file, or make one: eval-pipeline init")
     try:
-        return Suite.load(suite).changed(store=store)
+        loaded = Suite.load(suite).changed(store=store)
+        Chosen(loaded.policies.sampler)  # Otherwise only the first watched batch would tell.
     except SetupError as error:
         raise SetupError(phrases.refusal(error)) from None
+    return loaded
 
 
 def reserve_stdout() -> BinaryIO:

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import socket
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,6 +15,7 @@ from eval_pipeline.cli.conventions import StoreOption, nearby
 from eval_pipeline.engine import SUITES_VARIABLE, SuiteFile, find_suite_files
 from eval_pipeline.online.alerts import outboxes, try_out
 from eval_pipeline.online.declarations import last_good
+from eval_pipeline.online.samplers import Chosen
 from eval_pipeline.records import Problems, SetupError
 from eval_pipeline.store import DEFAULT_FOLDER, STORE_VARIABLE, Store
 
@@ -46,13 +46,10 @@ def ui(
     host: Annotated[str, typer.Option(help="Dagster's UI has no login.")] = "127.0.0.1",
 ) -> None:
     """Start Dagster's web server and daemon over the store."""
+    from eval_pipeline.online.serving import listen  # Starlette and uvicorn load slowly.
+
     paths = _suite_files(suites or find_suite_files(Path()))
-    try:
-        socket.create_server((host, port)).close()
-    except OSError as error:
-        raise SetupError(
-            f"{host}:{port} cannot be used: {error.strerror}. Try another --port."
-        ) from None
+    listen(host, port).close()
     for problem in _unset_webhooks(paths):
         typer.echo(problem, err=True)
     address = ("--host", host, "--port", str(port))
@@ -67,9 +64,9 @@ def daemon(suites: SuitesArgument = None, store: StoreOption = None) -> None:
     # With no last good declarations, what a broken suite declares would never run, unseen.
     problems = Problems()
     for path in paths:
-        if last_good(path) is None:
-            with problems.gathering():
-                SuiteFile.read(path)
+        with problems.gathering():
+            settings = _settings(path) or SuiteFile.read(path)
+            Chosen(settings.policies.sampler)
     problems.add(*_unset_webhooks(paths))
     problems.raise_any()
     _become(_DAGSTER_DAEMON, paths, store, "Starting Dagster's daemon (Ctrl-C stops it).")

@@ -1,6 +1,7 @@
 import math
 import sys
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from statistics import fmean
 
 import numpy as np
@@ -12,6 +13,7 @@ from eval_pipeline.online.demand import Demand
 from eval_pipeline.online.samplers import Adaptive, Candidate
 from eval_pipeline.scorers import Guidelines
 from eval_pipeline_tests.online.batches import is_right, scored, suite_of, traced
+from eval_pipeline_tests.projects import command
 
 MIDNIGHT = datetime(2026, 5, 4, tzinfo=UTC)
 SOURCE = """
@@ -133,3 +135,14 @@ def test_mean_weighs_each_trace_by_the_rate_that_a_package_s_sampler_gave_it(pac
 def test_sampler_at_fault_is_named(package, sampler, message):
     with pytest.raises(SetupError, match=message):
         scored(suite_of(is_right, policies={"sampler": sampler}), [traced(0, tags={"vip": 1})])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("arguments", [("watch", "--once"), ("daemon",), ("plan",)])
+def test_unknown_sampler_is_told_before_any_trace_comes(arguments):
+    Path("inbox").mkdir()
+    Path("suite.yaml").write_text("watch: inbox/\npolicies: {sampler: adaptiv}\n")
+    done = command(*arguments)
+
+    assert done.returncode == 2
+    assert "Did you mean `adaptive`" in done.stderr
