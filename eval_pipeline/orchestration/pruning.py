@@ -13,6 +13,7 @@ from eval_pipeline.llm.cache import trim_cache
 from eval_pipeline.online.intake import trim_ledger
 from eval_pipeline.online.monitoring import trim_history
 from eval_pipeline.online.retention import sort_old_runs
+from eval_pipeline.online.spent_files import trim_received
 from eval_pipeline.orchestration.run_history import trim_run_history
 from eval_pipeline.records import Problems, SetupError
 from eval_pipeline.records.runs import run_id_at
@@ -63,24 +64,26 @@ def prune(
     opened, given = Store(store), list(suites)
     if not opened.exists:
         raise SetupError(f"There is no store at {opened.path}. Name one with `store`.")
-    going, kept = sort_old_runs(opened, before, _settings_of(given, opened))
+    settings = _settings_of(given, opened)
+    going, kept = sort_old_runs(opened, before, settings)
     sizes = {journal.run_id: _bytes_in(journal) for journal in going}
-    others = _trim_others(opened, before, going, dry_run=True)
+    others = _trim_others(opened, settings, before, going, dry_run=True)
     shown = Pruning(before, _by_suite(going), sum(sizes.values()), kept, others)
     if (confirm(shown) if callable(confirm) else confirm) is not True:
         return shown
 
     # While the question waited, a run may have been pinned or resumed.
-    going, kept = sort_old_runs(opened, before, _settings_of(given, opened))
+    settings = _settings_of(given, opened)
+    going, kept = sort_old_runs(opened, before, settings)
     gone = opened.remove(journal for journal in going if journal.run_id in sizes)
     size = sum(sizes[journal.run_id] for journal in gone)
-    others = _trim_others(opened, before, gone, dry_run=False)
+    others = _trim_others(opened, settings, before, gone, dry_run=False)
     done = Pruning(before, _by_suite(gone), size, kept, others, removed=True)
     return replace(done, not_synced=opened.sync())
 
 
 def _trim_others(
-    store: Store, before: datetime, going: list[Journal], dry_run: bool
+    store: Store, suites: list[Settings], before: datetime, going: list[Journal], dry_run: bool
 ) -> dict[str, int]:
     gone = {journal.run_id for journal in going}
     staying = [journal for journal in store.journals() if journal.run_id not in gone]
@@ -97,6 +100,8 @@ def _trim_others(
         "cached replies": replies,
         "Dagster runs": trim_run_history(store, before, dry_run=dry_run),
         "days of drift history": sum(map(len, days)),
+        # Before the ledger forgets what it set aside.
+        "files of the receiver": trim_received(store, suites, before, dry_run=dry_run),
         "ids of scored traces": sum(
             trim_ledger(store, s, before, dry_run=dry_run) for s in watched
         ),

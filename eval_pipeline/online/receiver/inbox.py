@@ -7,6 +7,7 @@ to a file after a fault or a restart, so nothing is ever written behind a torn l
 import itertools
 import mmap
 import os
+import re
 import secrets
 import shutil
 import time
@@ -20,6 +21,8 @@ from filelock import FileLock, Timeout
 from eval_pipeline.online.receiver.limits import Limits
 from eval_pipeline.records import SetupError
 from eval_pipeline.store.segments import sync_folder
+
+FILE_NAME = re.compile(r"otlp-\d+-\d{8}-\d{6}-\d{6}-[0-9a-f]{4}\.jsonl")
 
 
 class Inbox:
