@@ -1,12 +1,14 @@
 """dagster-celery's executor, which on its own would wait forever for a worker that is lost."""
 
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import dagster as dg
-from celery.exceptions import TaskRevokedError, WorkerLostError
+from celery.exceptions import TaskRevokedError, WorkerLostError  # type: ignore[import-untyped]
+from dagster._core.execution.context.system import PlanOrchestrationContext
 from dagster._core.execution.retries import RetryMode
 from dagster_celery.core_execution_loop import core_celery_execution_loop
 from dagster_celery.executor import CeleryExecutor, _submit_task
@@ -26,7 +28,15 @@ class WatchfulCeleryExecutor(CeleryExecutor):
         def submit(app: Any, context: Any, step: Any, *more: Any) -> _Task:
             return _Task(partial(_submit_task, app, context, step, *more), context, step.key)
 
-        yield from core_celery_execution_loop(plan_context, execution_plan, submit)  # type: ignore[no-untyped-call]
+        # The loop asks the context's executor for the broker, and that is the one which chose us.
+        own = PlanOrchestrationContext(
+            plan_context.plan_data,
+            plan_context.log,
+            self,
+            plan_context.output_capture,
+            plan_context.resume_from_failure,
+        )
+        yield from core_celery_execution_loop(own, execution_plan, submit)  # type: ignore[no-untyped-call]
 
 
 class _Task:
@@ -70,7 +80,10 @@ class _Task:
             self._context.instance.report_run_canceling(run)
 
     def _queue(self) -> None:
-        self._result, self._beat, self._heard_at = self._submit(), None, 0.0
+        with warnings.catch_warnings():  # dagster-celery defines its task anew for each step.
+            warnings.filterwarnings("ignore", "Task name 'execute_plan' is already registered")
+            self._result = self._submit()
+        self._beat, self._heard_at = None, 0.0
 
     def _has_fallen_silent(self) -> bool:
         """By our own clock. A task that no worker has taken yet has no heartbeat to lose."""

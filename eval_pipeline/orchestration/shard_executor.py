@@ -32,8 +32,13 @@ class ShardExecutor(dg.Executor):
         if os.environ.get(STORE_VARIABLE) and STORE_TAG not in run.tags:
             instance.add_run_tags(run.run_id, {STORE_TAG: str(Store().path)})
         executor = self._choose(execution_plan)
+
+        def beat() -> None:
+            for journal in journals_of(instance, run.run_id):
+                journal.heartbeat.beat()
+
         try:
-            with pulsing(lambda: [j.heartbeat.beat() for j in journals_of(instance, run.run_id)]):
+            with pulsing(beat):
                 yield from executor.execute(plan_context, execution_plan)
         finally:
             for journal in journals_of(instance, run.run_id):

@@ -71,7 +71,11 @@ def launch(
     refusal, crash, cancelled = _what_went_wrong(instance, run_id)
     found = run_of(store, suite.name, run_id)
     if found and not found[0].ended_at:
-        merge(suite, *found, cancelled=cancelled)
+        try:
+            merge(suite, *found, cancelled=cancelled)
+        except SetupError as error:  # The keys may be on the workers alone.
+            unfinished = f"Run {found[0].run_id} did not finish, and can be resumed."
+            refusal = refusal or f"{unfinished} It cannot be summed up here.\n{error}"
     if refusal:
         raise SetupError(refusal)
     if crash and not found and not cancelled:
@@ -80,7 +84,8 @@ def launch(
 
 def _what_went_wrong(instance: dg.DagsterInstance, run_id: str) -> tuple[str, str, bool]:
     """A step's refusal, the first other error, and whether the run was cancelled."""
-    refusal, crash, cancelled = "", "", False
+    run = instance.get_run_by_id(run_id)
+    refusal, crash, cancelled = "", "", bool(run and run.status is dg.DagsterRunStatus.CANCELED)
     for entry in instance.all_logs(run_id):
         data = entry.dagster_event.event_specific_data if entry.dagster_event else None
         if stated := getattr(data, "user_failure_data", None):
