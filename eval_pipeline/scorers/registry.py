@@ -167,5 +167,6 @@ def _import_root(definition: dict[str, Any]) -> Path | None:
         file: str | None = getattr(sys.modules.get(name), "__file__", None)
         is_installed = name.split(".")[0] in (*sys.stdlib_module_names, "eval_pipeline")
         if file and not is_installed and "site-packages" not in file:
-            return Path(file).parents[name.count(".") + file.endswith("__init__.py")]
+            depth: int = name.count(".") + file.endswith("__init__.py")
+            return Path(file).parents[depth]
     return None
