@@ -1,0 +1,5 @@
+"""`explain`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`training-data` and `priorities`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`report`."""
+
+import typer
+
+commands = typer.Typer()

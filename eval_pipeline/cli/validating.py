@@ -1,0 +1,5 @@
+"""`validate` and `schema`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`view`."""
+
+import typer
+
+commands = typer.Typer()

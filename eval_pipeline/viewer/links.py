@@ -1,0 +1,34 @@
+"""Where each page is."""
+
+from typing import Any
+from urllib.parse import quote, urlencode
+
+
+class Links:
+    """A link is None where its page is not to be had, as in a report."""
+
+    def runs(self, **query: Any) -> str | None:
+        return _url(query)
+
+    def run(self, run_id: str, **query: Any) -> str | None:
+        return _url(query, "runs", run_id)
+
+    def row(self, run_id: str, position: int) -> str | None:
+        return _url({}, "runs", run_id, "rows", position)
+
+    def explanation(self, run_id: str, position: int, **query: Any) -> str | None:
+        return _url(query, "runs", run_id, "rows", position, "explanation")
+
+    def review(self, run_id: str, **query: Any) -> str | None:
+        return _url(query, "runs", run_id, "review")
+
+    def agreement(self, run_id: str, **query: Any) -> str | None:
+        return _url(query, "runs", run_id, "agreement")
+
+    def comparison(self, candidate: str, **query: Any) -> str | None:
+        return _url(query, "runs", candidate, "compare")
+
+
+def _url(query: dict[str, Any], *steps: str | int) -> str:
+    given = urlencode({name: value for name, value in query.items() if value not in (None, "")})
+    return "/" + "/".join(quote(str(step), safe="") for step in steps) + (f"?{given}" * bool(given))

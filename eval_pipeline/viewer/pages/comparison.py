@@ -1,0 +1,5 @@
+"""Two runs side by side."""
+
+from starlette.routing import Route
+
+routes: list[Route] = []

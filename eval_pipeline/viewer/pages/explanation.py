@@ -1,0 +1,5 @@
+"""Which parts of a row drive a score."""
+
+from starlette.routing import Route
+
+routes: list[Route] = []

@@ -1,0 +1,5 @@
+"""One row."""
+
+from starlette.routing import Route
+
+routes: list[Route] = []

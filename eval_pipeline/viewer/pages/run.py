@@ -1,0 +1,5 @@
+"""One run."""
+
+from starlette.routing import Route
+
+routes: list[Route] = []

@@ -1,0 +1,5 @@
+"""All runs, with their trends and drift."""
+
+from starlette.routing import Route
+
+routes: list[Route] = []

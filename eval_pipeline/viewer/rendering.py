@@ -1,0 +1,37 @@
+"""Fills the templates. Whatever is put into one is escaped."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from eval_pipeline.analysis import describe_counts
+from eval_pipeline.records.values import shorten, to_text
+from eval_pipeline.reports import phrases
+from eval_pipeline.viewer.links import Links
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render({"links": Links()} | values)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("eval_pipeline.viewer"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "counted": phrases.counted,
+        "counts": describe_counts,
+        "dollars": phrases.dollars,
+        "duration": phrases.duration,
+        "fields": phrases.fields,
+        "number": phrases.number,
+        "shorten": shorten,
+        "text": to_text,
+    }
+    return environment
