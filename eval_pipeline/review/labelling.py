@@ -14,7 +14,7 @@ from eval_pipeline.records.values import shorten
 from eval_pipeline.store.judged import read_places
 from eval_pipeline.store.labels import Label
 
-_COLUMNS = ("id", "label", "rationale", "rater", "repeat")
+_COLUMNS = ("id", "label", "rationale", "rater", "repeat", "correction")
 
 
 def add_labels(
@@ -46,7 +46,8 @@ def add_labels(
                 raise SetupError(f"it has no {quoted(missing)}. Use {quoted(_COLUMNS)}.")
             position, value = _position(row, places), values.read(row["label"])
             who, why = as_label(row.get("rater")) or as_label(rater), as_label(row.get("rationale"))
-            label = Label(position, name, who or HUMAN, value, why, random_sample)
+            correction = as_label(row.get("correction"))
+            label = Label(position, name, who or HUMAN, value, why, random_sample, correction)
             if new.setdefault((position, label.rater), label).value != value:
                 raise SetupError(f"`{label.rater}` has given this row another label. Keep one.")
         except (SetupError, ValueError) as error:

@@ -58,6 +58,10 @@ class Label(NamedTuple):
     rationale: str | None = None
     random_sample: bool | None = None
     """Was its row drawn at random from this run's? None where nobody has said."""
+    correction: str | None = None
+    """The answer that the app should have given."""
+    saw_verdict: bool | None = None
+    """Had the rater been shown the judge's verdict? None where that is not known."""
 
 
 class Labels:
@@ -119,17 +123,19 @@ class Labels:
             journal,
             f"""
             WITH answers AS MATERIALIZED ({_ALL_ANSWERS}), given AS (
-                SELECT a.position, name, rater, value, rationale,
+                SELECT a.position, name, rater, value, rationale, correction, saw_verdict,
                     (NOT from_trace, sequence, l.repeat = a.repeat) AS rank,
                     CASE WHEN l.repeat = a.repeat AND population = ({_POPULATION % "FROM answers"})
                         THEN random_sample END AS drawn
                 FROM %s l JOIN answers a USING (item_id, digest)
                 UNION ALL
-                SELECT position, name, rater, value, rationale, (false, 1e18::BIGINT, true), NULL
+                SELECT position, name, rater, value, rationale, NULL, NULL,
+                    (false, 1e18::BIGINT, true), NULL
                 FROM ({_ON_TRACES})
             )
             SELECT position, name, rater, arg_max_null(value, rank), arg_max_null(rationale, rank),
-                arg_max(drawn, rank)
+                arg_max(drawn, rank), arg_max_null(correction, rank),
+                arg_max_null(saw_verdict, rank)
             FROM given GROUP BY ALL ORDER BY position, rater
             """,
         )

@@ -146,6 +146,8 @@ LABELS = {
     "from_trace": "BOOLEAN",
     "digest": "VARCHAR",
     "population": "VARCHAR",
+    "correction": "VARCHAR",
+    "saw_verdict": "BOOLEAN",
 }
 
 
