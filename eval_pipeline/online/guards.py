@@ -1,10 +1,12 @@
 """Who may reach a server of ours: this machine's programs, or whoever has the token."""
 
+import base64
 import hmac
 import ipaddress
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
@@ -16,6 +18,11 @@ TOKEN_VARIABLE = "EVAL_PIPELINE_TOKEN"
 
 _TOKEN = re.compile(r"[!-~]{16,}")
 _MAKE_ONE = "Make one with: openssl rand -hex 32"
+_ASK_A_PROGRAM = "Bearer", f"Send `Authorization: Bearer`, with the server's {TOKEN_VARIABLE}."
+_ASK_A_PERSON = (
+    'Basic realm="eval-pipeline"',
+    f"Sign in with any name, and the server's {TOKEN_VARIABLE} as the password.",
+)
 
 Refuse = Callable[[Request, int, str], Response]
 
@@ -46,10 +53,20 @@ def _in_plain_text(request: Request, status: int, reason: str) -> Response:
 
 
 class Guarded:
-    """An app that web pages of other origins cannot use, nor anyone who lacks its token."""
+    """An app that web pages of other origins cannot use, nor anyone who lacks its token.
 
-    def __init__(self, app: ASGIApp, token: str | None, refuse: Refuse = _in_plain_text) -> None:
-        self._app, self._token, self._refuse = app, token, refuse
+    With `sign_in`, a browser asks its user for the token, as the password of Basic authentication.
+    """
+
+    def __init__(
+        self,
+        app: ASGIApp,
+        token: str | None,
+        refuse: Refuse = _in_plain_text,
+        *,
+        sign_in: bool = False,
+    ) -> None:
+        self._app, self._token, self._refuse, self._sign_in = app, token, refuse, sign_in
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
@@ -61,18 +78,23 @@ class Guarded:
         if _is_from_another_origin(request):
             return self._refuse(request, 403, "Web pages of other origins may not use this server.")
         if self._token:
-            scheme, _, given = request.headers.get("authorization", "").partition(" ")
-            matches = hmac.compare_digest(given.strip().encode(), self._token.encode())
-            if not (matches and scheme.lower() == "bearer"):
-                reason = f"Send `Authorization: Bearer`, with the server's {TOKEN_VARIABLE}."
+            if not hmac.compare_digest(self._given(request), self._token.encode()):
+                challenge, reason = _ASK_A_PERSON if self._sign_in else _ASK_A_PROGRAM
                 response = self._refuse(request, 401, reason)
-                response.headers["WWW-Authenticate"] = "Bearer"
+                response.headers["WWW-Authenticate"] = challenge
                 return response
         # A page can point its own name at loopback, and is then of the same origin as we are.
         elif not is_loopback(re.sub(r":\d+$", "", request.headers.get("host", ""))):
             reason = f"Address this server as localhost, or start it with {TOKEN_VARIABLE} set."
             return self._refuse(request, 403, reason)
         return None
+
+    def _given(self, request: Request) -> bytes:
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        if self._sign_in and scheme.lower() == "basic":
+            with suppress(ValueError):
+                return base64.b64decode(given).partition(b":")[2].strip()
+        return given.strip().encode() if scheme.lower() == "bearer" else b""
 
 
 def _is_from_another_origin(request: Request) -> bool:

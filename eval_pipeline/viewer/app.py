@@ -35,7 +35,7 @@ def create_app(store: Store, token: str | None = None) -> ASGIApp:
         exception_handlers=dict.fromkeys((HTTPException, SetupError, StoreError), _error_page),
     )
     app.state.store = store
-    return _with_headers(Guarded(app, token))
+    return _with_headers(Guarded(app, token, sign_in=True))
 
 
 def _error_page(request: Request, error: Exception) -> Response:

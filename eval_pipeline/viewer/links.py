@@ -1,7 +1,11 @@
 """Where each page is."""
 
+import os
 from typing import Any
 from urllib.parse import quote, urlencode
+
+DEFAULT_PORT = 3100
+ADDRESS_VARIABLE = "EVAL_PIPELINE_VIEWER_URL"
 
 
 class Links:
@@ -27,6 +31,12 @@ class Links:
 
     def comparison(self, candidate: str, **query: Any) -> str | None:
         return _url(query, "runs", candidate, "compare")
+
+
+def from_outside(link: str | None) -> str:
+    """The link as another program must give it."""
+    address = os.environ.get(ADDRESS_VARIABLE, "").strip() or f"http://127.0.0.1:{DEFAULT_PORT}"
+    return "http://" * ("://" not in address) + address.rstrip("/") + (link or "/")
 
 
 def _url(query: dict[str, Any], *steps: str | int) -> str:
