@@ -1,5 +1,6 @@
 """CSV and TSV, with every cell kept as the text that it is."""
 
+import codecs
 import csv
 from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
@@ -16,6 +17,7 @@ from eval_pipeline.datasets.file_formats.headers import (
 from eval_pipeline.datasets.limits import MAX_ROW_BYTES, TOO_LARGE
 from eval_pipeline.datasets.text import read_lines
 from eval_pipeline.records import SetupError
+from eval_pipeline.records.formulas import unguarded
 
 _CHARACTERS_TO_SEARCH = 10_000
 
@@ -36,6 +38,8 @@ def read(file: DataFile, delimiters: str = ",;\t|") -> Rows:
     top = list(islice(lines, LINES_TO_SEARCH))
     header = _find_header(top, delimiters, file)
     records = _records(chain(top[header.lines_above :], lines), header, file.name)
+    if _is_ours(file):
+        records = ((origin, list(map(unguarded, cells))) for origin, cells in records)
     _, header_cells = next(records, ("", []))
     columns = column_names(header_cells, file.name)
     width = len(columns)
@@ -51,6 +55,12 @@ def read(file: DataFile, delimiters: str = ",;\t|") -> Rows:
 
 def read_tabbed(file: DataFile) -> Rows:
     return read(file, "\t,;|")
+
+
+def _is_ours(file: DataFile) -> bool:
+    """We write a byte-order mark and a quoted header. Elsewhere an apostrophe is the user's."""
+    with file.path.open("rb") as content:
+        return content.read(4) == codecs.BOM_UTF8 + b'"'
 
 
 def _whole_lines(file: DataFile) -> Iterator[str]:

@@ -1,0 +1,14 @@
+"""Text that a spreadsheet would run as a formula, and the apostrophe that keeps it text."""
+
+import re
+
+# Text that has such an apostrophe already gets one more, so that taking one off is exact.
+_FORMULA = re.compile(r"'*+(?:[\t\r]|\s*+[=+\-@])")
+
+
+def guarded(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguarded(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
