@@ -11,6 +11,10 @@ SURROGATE = "\ud83d"
 NAME = f"{FORMULA} {MARKUP} {BRACES} {MARKDOWN} {CONTROLS}"
 """For the names in a suite, which are refused if they are not valid Unicode."""
 AWKWARD = f"{NAME} {SURROGATE} end"
+SCORER = f"+1+1 &lt;b&gt; \"' {BRACES} | [a](b) {CONTROLS}"
+"""A scorer's name may hold none of <, >, = and `. Its Feedback's may."""
+SUITE = f"{FORMULA} <script>alert(1)</script>\"'> {BRACES} {MARKDOWN} {CONTROLS} suite"
+"""At most 100 characters."""
 
 
 class NotJson:
@@ -36,7 +40,7 @@ def awkward_run(store=None, *, version="", **settings):
             return {AWKWARD: NotJson(), "bytes": b"\xff\xfe", "nan": float("nan")}
         return "A plain answer." if case == "plain" else f"{AWKWARD} answer{version}"
 
-    @scorer(name=f"{NAME} scorer")
+    @scorer(name=f"{SCORER} scorer")
     def check(inputs):
         if inputs["case"] == "unscored":
             raise ValueError(f"{AWKWARD} scorer error")
@@ -48,7 +52,7 @@ def awkward_run(store=None, *, version="", **settings):
 
     @scorer
     def label(inputs):
-        return f"{AWKWARD} value"
+        return [Feedback(f"{AWKWARD} feedback", f"{AWKWARD} value")]
 
     rows = [
         {
@@ -61,5 +65,5 @@ def awkward_run(store=None, *, version="", **settings):
         for case in ("text", "object", "crash", "unscored")
     ]
     rows.append({"id": FORMULA, "inputs": {"question": FORMULA, "case": "plain"}})
-    settings = {"name": f"{NAME} suite", "model_id": f"{NAME} model"} | settings
+    settings = {"name": SUITE, "model_id": f"{NAME} model"} | settings
     return evaluate(rows, [check, label], app, store=store, progress=False, **settings)
