@@ -1,7 +1,7 @@
 """Streams a run's items, with whatever it has stored of their traces and scores."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from itertools import groupby
 from typing import Any
@@ -91,6 +91,14 @@ def read_scorer_traces(journal: Journal) -> dict[str, Trace]:
     for trace_id, row in journal.query(query):
         traces.setdefault(trace_id, Trace([], trace_id)).spans.append(read_span(orjson.loads(row)))
     return traces
+
+
+def read_chosen(
+    journal: Journal, column: str, values: Iterable[int], *, spans: bool, feedback: bool
+) -> list[tuple[Item, Said]]:
+    """The items with these values of `position` or of `lead`."""
+    chosen = f"{column} IN ({', '.join(map(str, values)) or 'NULL'})"
+    return list(_read_page(journal, chosen, spans, feedback))
 
 
 def _read_listed(
