@@ -44,6 +44,8 @@ class Reply:
     counts_tokens: bool = True
     message: dict = field(default_factory=dict)
     """More fields of the assistant's message, such as `tool_calls` or `refusal`."""
+    logprobs: list | None = None
+    """Each token's text and log probability. They are sent only if they were asked for."""
 
 
 @dataclass
@@ -193,6 +195,15 @@ class FakeProvider:
         return web.json_response({"error": error}, status=failure.status, headers=headers)
 
 
+def _logprobs(tokens):
+    return tokens and {
+        "content": [
+            {"token": text, "logprob": logprob, "bytes": list(text.encode()), "top_logprobs": []}
+            for text, logprob in tokens
+        ]
+    }
+
+
 def _completion(request, reply):
     prompt_tokens, completion_tokens = len(request.text) // 4, len(reply.content or "") // 4
     return {
@@ -205,6 +216,7 @@ def _completion(request, reply):
                 "index": 0,
                 "finish_reason": reply.finish_reason,
                 "message": {"role": "assistant", "content": reply.content, **reply.message},
+                "logprobs": _logprobs(reply.logprobs) if request.body.get("logprobs") else None,
             }
         ],
         "usage": {

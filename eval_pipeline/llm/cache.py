@@ -23,6 +23,8 @@ class Entry(NamedTuple):
     output_tokens: int
     cost: float | None
     charged: float
+    probability: float | None = None
+    """Of the part that was asked about. The tokens are not kept: they could spell a key."""
 
 
 class ReplyCache:

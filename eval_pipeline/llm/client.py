@@ -1,13 +1,15 @@
 """Asks one model a question until the reply is usable, and remembers that reply."""
 
 import hashlib
+import re
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from eval_pipeline.llm.cache import Entry, ReplyCache
 from eval_pipeline.llm.endpoint import Endpoint
+from eval_pipeline.llm.probabilities import probability_of
 from eval_pipeline.llm.sender import Audit, Sender
 from eval_pipeline.pacing import Budget, Limiter, current_watch
 from eval_pipeline.records import ErrorCode, ModelCall, RowError, Secrets
@@ -36,6 +38,15 @@ class Question(Generic[T]):
     audit: Audit = lambda call: None
     room: int = 1
     """The reply may be so many times as long as usual."""
+    weighed: re.Pattern[bytes] | None = None
+    """Its group is the part of the reply whose probability is wanted."""
+
+
+class Answer(NamedTuple, Generic[T]):
+    parsed: T
+    cache_hit: bool
+    probability: float | None = None
+    """Of the `weighed` part, if the provider gave its tokens' probabilities."""
 
 
 @dataclass
@@ -56,8 +67,8 @@ class Client:
         self._room_needed = 0
         """What a reply that was cut off got next. Later calls begin with it, and are paid once."""
 
-    def ask(self, question: Question[T]) -> tuple[T, bool]:
-        """The parsed reply, and whether it came from the cache. Raises RowError."""
+    def ask(self, question: Question[T]) -> Answer[T]:
+        """Raises RowError."""
         request = self._request(question)
         cache = self._shared.cache
         with ExitStack() as claim, current_watch().paused(on_expiry=claim.close):
@@ -65,10 +76,10 @@ class Client:
             claim.callback(cache.release, request.request_key)
             if entry := cache.get(request.request_key):
                 try:
-                    return self._from_cache(question, request, entry), True
+                    return self._from_cache(question, request, entry)
                 except InvalidReply:
                     pass  # Our reading of replies has become stricter since it was cached.
-            return self._from_model(question, request), False
+            return self._from_model(question, request)
 
     def _request(self, question: Question[T]) -> ModelCall:
         endpoint, model = self.endpoint, self.endpoint.model
@@ -77,6 +88,7 @@ class Client:
             "temperature": _TEMPERATURE,
             "max_tokens": self._usual_room(question),
             "response_format": {"type": "json_schema", "json_schema": schema},
+            "logprobs": True if question.weighed else None,
             **model.parameters,
             **question.parameters,
         }
@@ -85,15 +97,17 @@ class Client:
         key = hashlib.sha256(to_json(whole, sort_keys=True)).hexdigest()
         return ModelCall(model.name, endpoint.url, key, question.messages, parameters)
 
-    def _from_cache(self, question: Question[T], request: ModelCall, entry: Entry) -> T:
+    def _from_cache(self, question: Question[T], request: ModelCall, entry: Entry) -> Answer[T]:
         parsed = question.parse(entry.reply)
-        call = replace(request, parsed=parsed, **entry._asdict())
+        recorded = entry._asdict()
+        probability = recorded.pop("probability")
+        call = replace(request, parsed=parsed, **recorded)
         if not self._shared.unaudited.pop(request.request_key, None):
             call.cache_hit, call.saved, call.cost, call.charged = True, entry.cost, 0.0, 0.0
         question.audit(call)
-        return parsed
+        return Answer(parsed, True, probability)
 
-    def _from_model(self, question: Question[T], request: ModelCall) -> T:
+    def _from_model(self, question: Question[T], request: ModelCall) -> Answer[T]:
         if request.parameters.get("max_tokens") == self._usual_room(question) < self._room_needed:
             request = _with_room(request, self._room_needed)
         for _ in range(2):
@@ -106,9 +120,11 @@ class Client:
                 if cut_off:
                     raise InvalidReply("it was cut off at the token limit")
                 call.parsed = parsed = question.parse(reply)
-                entry = Entry(reply, call.input_tokens, call.output_tokens, call.cost, call.charged)
-                self._shared.cache.put(request.request_key, entry)
-                return parsed
+                part = question.weighed
+                probability = probability_of(part, reply, completion.tokens) if part else None
+                usage = call.input_tokens, call.output_tokens, call.cost, call.charged
+                self._shared.cache.put(request.request_key, Entry(reply, *usage, probability))
+                return Answer(parsed, False, probability)
             except InvalidReply as fault:
                 call.error = str(fault)
                 request = self._asked_again(request, reply, fault, cut_off)

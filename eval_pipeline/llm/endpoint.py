@@ -1,12 +1,14 @@
 """What litellm knows of a model, and one request to it."""
 
 import os
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 from eval_pipeline.llm.library import http_handler, load_litellm
 from eval_pipeline.llm.model import Model
 from eval_pipeline.llm.prices import listed_price, listing
+from eval_pipeline.llm.probabilities import Token, tokens_of
 from eval_pipeline.records import SetupError
 from eval_pipeline.records.messages import Message
 from eval_pipeline.records.problems import quoted
@@ -30,12 +32,18 @@ class Completion(NamedTuple):
     output_tokens: int
     cost: float | None
     headers: dict[str, Any]
+    tokens: Sequence[Token] = ()
+
+
+def refuse(problem: str) -> None:
+    raise SetupError(problem)
 
 
 class Endpoint:
     """Raises SetupError for a model that could not be called."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, lacks: Callable[[str], None] = refuse) -> None:
+        """`lacks` is told of a key that is not set."""
         self.model = model
         self._litellm = litellm = load_litellm()
         try:
@@ -45,7 +53,7 @@ class Endpoint:
                 f"The model `{model.name}` has no known provider. Write it as `provider/model`: "
                 "`openai/gpt-4o-mini`, or `hosted_vllm/NAME` with `api_base` for your own server."
             ) from None
-        self._check_key()
+        self._check_key(lacks)
         prefix = self._provider.upper()
         base = (
             model.api_base
@@ -103,12 +111,13 @@ class Endpoint:
             *tokens,
             (cost or (self.price.of(*tokens) if self.price else None)) if any(tokens) else None,
             hidden.get("additional_headers") or {},
+            tokens_of(choice),
         )
 
-    def _check_key(self) -> None:
+    def _check_key(self, lacks: Callable[[str], None]) -> None:
         if missing := self._missing_keys():
             keyless = " For a server that takes no key, write `hosted_vllm/NAME`."
-            raise SetupError(
+            lacks(
                 f"The model `{self.model.name}` needs a key, and {quoted(missing, ' or ')} is not "
                 "set. Set it, or name another variable with `api_key_env`."
                 + (keyless if self.model.api_base else "")

@@ -14,6 +14,7 @@ _TOO_LARGE = re.compile(r"request too large|context[_ ](length|window)|prompt is
 _FILTERED = re.compile(r"content[_ ](filter|policy|management)|flagged", re.I)
 _BAD_KEY = re.compile(r"api[_ ]key[_ ](not valid|invalid|expired)", re.I)
 _OPTIONAL_PARAMETERS = {
+    "logprobs": re.compile("logprobs", re.I),
     "temperature": re.compile("temperature", re.I),
     "response_format": re.compile(r"response[_ ]format|json[_ ]schema|structured output", re.I),
     "max_tokens": re.compile("max_completion_tokens"),
@@ -30,6 +31,8 @@ _QUOTA_HEADERS = ("x-ratelimit-{what}-{unit}", "anthropic-ratelimit-{unit}-{what
 def diagnose_provider(error: BaseException) -> Setback:
     message, status = describe(error), status_of(error) or 0
     if _cause_in_request(error):
+        return Setback(Kind.OWN)
+    if _forbids_probabilities(error):
         return Setback(Kind.OWN)
     if is_out_of_credit(message) or status == 402:
         return Setback(Kind.FATAL, f"the account is out of credit. {message}")
@@ -55,7 +58,8 @@ def as_row_error(error: BaseException) -> RowError:
 
 def refused_parameter(error: BaseException, sent: Mapping[str, Any]) -> str | None:
     """The parameter, of those that we can do without, for which the request was refused."""
-    if status_of(error) not in (400, 422) or _cause_in_request(error):
+    is_rejected = status_of(error) in (400, 422) or _forbids_probabilities(error)
+    if not is_rejected or _cause_in_request(error):
         return None
     text = str(error)
     return next(
@@ -93,3 +97,8 @@ def _cause_in_request(error: BaseException) -> ErrorCode | None:
     if name == "ContentPolicyViolationError" or _FILTERED.search(text):
         return ErrorCode.CONTENT_FILTERED
     return None
+
+
+def _forbids_probabilities(error: BaseException) -> bool:
+    """OpenAI says so of some models with the status of a refused key."""
+    return status_of(error) == 403 and "logprobs" in str(error)

@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 from eval_pipeline.llm.cache import Entry
-from eval_pipeline.llm.client import Client, InvalidReply, Question, Shared
+from eval_pipeline.llm.client import Answer, Client, InvalidReply, Question, Shared
 from eval_pipeline.llm.clients import Clients
 from eval_pipeline.llm.endpoint import Completion, Endpoint
 from eval_pipeline.llm.images import most_image_tokens, prepare
@@ -53,18 +53,18 @@ class _SilentClient(Client):
         self._rehearsal = rehearsal
         self.sender = _SilentSender(endpoint, limiter, rehearsal)
 
-    def ask(self, question: Question[T]) -> tuple[T, bool]:
+    def ask(self, question: Question[T]) -> Answer[T]:
         call, noted = self._request(question), self._rehearsal.requests
         if entry := self._shared.cache.get(call.request_key):
             with suppress(InvalidReply):
                 parsed = question.parse(entry.reply)
                 noted.append(_as_cached(call, self.endpoint, entry))
-                return parsed, True
+                return Answer(parsed, True, entry.probability)
         contrary = self._rehearsal.contrary and sum(not r.is_cached for r in noted) % 2 == 0
         noted.append(_as_request(call, self.endpoint, _VERDICT_TOKENS * question.room))
         # With its key in it, a made-up text leads to no request that another row makes too.
         reply = stand_in(question.schema, call.request_key, contrary=contrary)
-        return question.parse(to_json(reply).decode()), False
+        return Answer(question.parse(to_json(reply).decode()), False)
 
 
 class _SilentSender(Sender):

@@ -48,6 +48,7 @@ class Adapter(Judge):
     environment: ClassVar[dict[str, str]]
     """Keeps the library from phoning home and from writing files."""
     room = 4
+    works_value_out = True
 
     def examine(self) -> Traits:
         """Raises ValueError if the metric cannot be run."""

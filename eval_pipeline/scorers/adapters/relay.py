@@ -54,7 +54,7 @@ class Relay:
                 audit=context.audit,
                 room=judge.room,
             )
-            answer, cache_hit = client.ask(question)
+            answer, cache_hit, _ = client.ask(question)
         self.model_name = client.endpoint.model.name
         self.all_cached &= cache_hit
         return answer

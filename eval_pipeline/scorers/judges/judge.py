@@ -22,9 +22,15 @@ from eval_pipeline.scorers.base import Scorer, at_worst, lacking
 from eval_pipeline.scorers.documents import documents_in, texts_in
 from eval_pipeline.scorers.emptiness import holds_nothing
 from eval_pipeline.scorers.judges.alignment import Alignment, AlignmentOrFile
+from eval_pipeline.scorers.judges.confidence import (
+    STATE_CONFIDENCE,
+    VERDICT_TOKENS,
+    ConfidenceSource,
+    with_stated_confidence,
+)
 from eval_pipeline.scorers.judges.prompt import build_messages, transcript
 from eval_pipeline.scorers.judges.replies import read_reply, reply_schema
-from eval_pipeline.scorers.judges.verdicts import YES_OR_NO, Choice, VerdictKind
+from eval_pipeline.scorers.judges.verdicts import YES_OR_NO, Choice, Fields, VerdictKind
 
 
 class Judge(Scorer):
@@ -38,6 +44,8 @@ class Judge(Scorer):
     inference_params: dict[str, Any] = {}  # noqa: RUF012
     alignment: AlignmentOrFile = None
     """Guidelines and examples, as `align()` gives them, or the file that they were saved to."""
+    confidence: ConfidenceSource | None = None
+    """Learn how sure it is: by its own word, or by the probability of its verdict's tokens."""
     batch_size: None = None
 
     source_type = SourceType.LLM_JUDGE
@@ -47,6 +55,8 @@ class Judge(Scorer):
     may_use: ClassVar[tuple[Field, ...]] = ()
     room: ClassVar[int] = 1
     """How many times as long as a plain verdict with its rationale its reply may be."""
+    works_value_out: ClassVar[bool] = False
+    """Code makes its value of several verdicts, so no one confidence is of that value."""
 
     @property
     def task(self) -> str:
@@ -81,6 +91,9 @@ class Judge(Scorer):
     def faults(self) -> list[str]:
         if self.alignment and not hasattr(self, "task"):
             return [*super().faults(), "It has no prompt of ours, so it takes no `alignment`."]
+        if self.confidence and not self._gives_one_verdict:
+            why = "It works its value out of several verdicts, so it takes no `confidence`."
+            return [*super().faults(), f"{why} Put it in a Panel, whose votes give one."]
         return super().faults()
 
     def lacks(self, item: Item) -> str | None:
@@ -163,12 +176,15 @@ class Judge(Scorer):
         room: int | None = None,
     ) -> Feedback:
         """Put a task, by default its own, to the model, with these blocks of material."""
-        verdict = verdict or self.verdict
+        source = self.confidence if not verdict and self._gives_one_verdict else None
+        task, verdict = task or self.task, verdict or self.verdict
+        if source == "stated":
+            task, verdict = f"{task}\n\n{STATE_CONFIDENCE}", with_stated_confidence(verdict)
         taught = self.alignment if isinstance(self.alignment, Alignment) else None
         with current_context() as context:
             client = context.clients.of(self.model)
             question = Question(
-                messages=build_messages(task or self.task, verdict.wording, material, taught),
+                messages=build_messages(task, verdict.wording, material, taught),
                 schema=reply_schema(verdict),
                 parse=partial(read_reply, verdict),
                 parameters=self.inference_params,
@@ -176,15 +192,24 @@ class Judge(Scorer):
                 repeat=context.repeat,
                 audit=context.audit,
                 room=room or self.room,
+                weighed=VERDICT_TOKENS if source == "tokens" else None,
             )
-            answer, cache_hit = client.ask(question)
+            answer, cache_hit, confidence = client.ask(question)
+        value = answer["verdict"]
+        if source == "stated":
+            value, confidence = value["answer"], value["confidence"]
+        sureness = {"confidence": confidence, "confidence_source": source}
         return Feedback(
             self.name,
-            answer["verdict"],
+            value,
             answer["rationale"],
             source=Source(self.source_type.value, client.endpoint.model.name),
-            metadata={"cache_hit": cache_hit},
+            metadata={"cache_hit": cache_hit} | ({} if confidence is None else sureness),
         )
+
+    @property
+    def _gives_one_verdict(self) -> bool:
+        return not (self.works_value_out or isinstance(self.verdict, Fields))
 
     def _expected(self, expectations: dict[str, Any]) -> dict[str, Any] | None:
         if self.expects:

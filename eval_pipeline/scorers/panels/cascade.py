@@ -1,7 +1,6 @@
 """A cheap judge first, and a strong one only when in doubt."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -11,14 +10,10 @@ from eval_pipeline.records import Feedback
 from eval_pipeline.scorers.base import Scorer
 from eval_pipeline.scorers.calling import as_items
 from eval_pipeline.scorers.judges import Judge
-from eval_pipeline.scorers.judges.verdicts import Fields, Range, VerdictKind
+from eval_pipeline.scorers.judges.verdicts import Range
 from eval_pipeline.scorers.panels.bench import Bench, Share
 from eval_pipeline.scorers.panels.votes import Vote, ask, kept, unknown
 
-_STATE_CONFIDENCE = (
-    "Give your verdict as `answer`. As `confidence`, give the chance that a careful expert would "
-    "give the same answer."
-)
 _FOR_REVIEW = ("confidence", "confidence_source", "needs_review")
 
 
@@ -116,24 +111,4 @@ class Cascade(Bench):
         """The cheap judge, which states its confidence where nothing else can show doubt."""
         if self._has_pass_mark or not isinstance(self.cheap, Judge):
             return self.cheap
-        kind = type(self.cheap)
-        stating: type[Judge] = type(kind.__name__, (_Stating, kind), {"__module__": __name__})
-        return stating.model_construct(**{n: getattr(self.cheap, n) for n in kind.model_fields})
-
-
-class _Stating(Judge):
-    """Mixed into a judge's class, it asks for a confidence along with that judge's own verdict."""
-
-    def ask(
-        self,
-        material: dict[str, Any],
-        task: str | None = None,
-        verdict: VerdictKind | None = None,
-        room: int | None = None,
-    ) -> Feedback:
-        if verdict or isinstance(self.verdict, Fields):
-            return super().ask(material, task, verdict, room)
-        both = Fields({"answer": self.verdict, "confidence": Range(0, 1, whole=False)})
-        said = super().ask(material, f"{task or self.task}\n\n{_STATE_CONFIDENCE}", both, room)
-        metadata = {**(said.metadata or {}), "confidence": said.value["confidence"]}
-        return replace(said, value=said.value["answer"], metadata=metadata)
+        return self.cheap.model_copy(update={"confidence": self.cheap.confidence or "stated"})

@@ -53,6 +53,7 @@ class ShareJudge(ChunkJudge):
 
     scale: tuple[int | float, int | float] | None = (0, 1)
     room = 4
+    works_value_out = True
 
     @property
     def verdict(self) -> VerdictKind:

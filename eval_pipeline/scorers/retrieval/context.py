@@ -24,6 +24,7 @@ class RetrievalRelevance(ChunkJudge):
     name: str = "retrieval_relevance"
     needs = (Field.INPUTS, Field.CONTEXT)
     room = 4
+    works_value_out = True
     question = (
         "A search for the request in {{ inputs }} gave the numbered chunks in {{ context }}. "
         "Judge each chunk on its own, under its number, with one short sentence as the reason. It "
