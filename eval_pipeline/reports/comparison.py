@@ -13,7 +13,7 @@ from eval_pipeline.reports import phrases
 from eval_pipeline.reports.console import new_table, plain, print_prose
 from eval_pipeline.review import change_words
 from eval_pipeline.review.comparing import Comparison
-from eval_pipeline.review.spending import Figure
+from eval_pipeline.review.spending import Figure, Spending
 
 _STYLES = {Word.BETTER: "bold green", Word.WORSE: "bold red", Word.NO_CLEAR_CHANGE: ""}
 
@@ -29,7 +29,11 @@ def print_comparison(console: Console, comparison: Comparison, limit: int) -> No
         print_prose(console, line)
     for note in comparison.notes:
         print_prose(console, note, "yellow")
-    spending = comparison.spending
+    for line in spending_lines(comparison.spending):
+        print_prose(console, line, "dim")
+
+
+def spending_lines(spending: Spending) -> Iterator[str]:
     for label, figure, words in (
         ("App's cost a row", spending.app_cost, phrases.dollars),
         ("Judges' cost a row, as if none were cached", spending.judge_cost, phrases.dollars),
@@ -37,7 +41,7 @@ def print_comparison(console: Console, comparison: Comparison, limit: int) -> No
         ("App's P95 latency", spending.p95_latency, phrases.duration),
     ):
         if figure.candidate or figure.baseline:
-            print_prose(console, f"{label}: {_from_and_to(figure, words)}.", "dim")
+            yield f"{label}: {_from_and_to(figure, words)}."
 
 
 def comparison_as_json(comparison: Comparison) -> dict[str, Any]:

@@ -80,6 +80,11 @@ def words(text: str) -> list[str]:
     return pattern(_WORD).findall(unicodedata.normalize("NFC", text))
 
 
+def pieces_of(text: str) -> list[str]:
+    """Its words as they are written, and all that is between them. Joined, they are the text."""
+    return pattern(rf"{_WORD} | \s++ | \X").findall(text)
+
+
 def with_spaces(text: str) -> str:
     """Sets apart each character of a script without spaces, for code that splits at spaces."""
     return text if text.isascii() else pattern(rf"{_UNSPACED}\p{{M}}*+").sub(r" \g<0> ", text)

@@ -32,9 +32,31 @@ def read_spending(journal: Journal) -> dict[str, Any]:
 
 def read_unpaired(journal: Journal, other: Journal) -> list[str]:
     """The ids that the other run lacks, in input order."""
-    theirs = other.source("items").replace("{", "{{").replace("}", "}}")
+    theirs = _theirs(other, "items")
     rows = journal.query(
         f"SELECT item_id FROM {{items}} a ANTI JOIN {theirs} b USING (item_id) "
         "GROUP BY item_id ORDER BY min(position)"
     )
     return [item_id for (item_id,) in rows]
+
+
+def read_reworded(journal: Journal, other: Journal) -> list[str]:
+    """The ids that have another output or error in the other run, in input order."""
+    said = "SELECT position, item_id, repeat, hash(outputs, error_code) AS said FROM"
+    found = journal.columns(
+        f"SELECT item_id FROM ({said} {{traces}}) a JOIN ({said} {_theirs(other, 'traces')}) b "
+        "USING (item_id, repeat) WHERE a.said != b.said GROUP BY item_id ORDER BY min(a.position)"
+    )
+    return list(found["item_id"])
+
+
+def read_positions(journal: Journal, ids: list[str]) -> list[int]:
+    rows = journal.query(
+        "SELECT position FROM {items} WHERE item_id IN (SELECT unnest($ids::VARCHAR[]))",
+        {"ids": ids},
+    )
+    return [position for (position,) in rows]
+
+
+def _theirs(other: Journal, table: str) -> str:
+    return other.source(table).replace("{", "{{").replace("}", "}}")

@@ -113,16 +113,21 @@ class Labels:
         if rows:
             self._append(rows)
 
-    def on(self, journal: Journal) -> list[Label]:
+    def on(self, journal: Journal, positions: Sequence[int] | None = None) -> list[Label]:
         """Each rater's latest on each of the run's answers, from whichever run it was given in.
 
         A sample is random only of the rows that it was drawn from. Where some answers have changed
         since, the labels that still hold are of those that did not change, which is no fair draw.
+        With `positions`, only those rows are read, which cannot tell whether a sample was random.
         """
+        chosen = sessions = "true"
+        if positions is not None:
+            chosen = f"position IN ({', '.join(map(str, positions)) or 'NULL'})"
+            sessions = f"lead IN (SELECT lead FROM {{items}} WHERE {chosen})"
         rows = self._query(
             journal,
             f"""
-            WITH answers AS MATERIALIZED ({_ALL_ANSWERS}), given AS (
+            WITH answers AS MATERIALIZED ({_ANSWERS % sessions}), given AS (
                 SELECT a.position, name, rater, value, rationale, correction, saw_verdict,
                     (NOT from_trace, sequence, l.repeat = a.repeat) AS rank,
                     CASE WHEN l.repeat = a.repeat AND population = ({_POPULATION % "FROM answers"})
@@ -136,7 +141,7 @@ class Labels:
             SELECT position, name, rater, arg_max_null(value, rank), arg_max_null(rationale, rank),
                 arg_max(drawn, rank), arg_max_null(correction, rank),
                 arg_max_null(saw_verdict, rank)
-            FROM given GROUP BY ALL ORDER BY position, rater
+            FROM given WHERE {chosen} GROUP BY ALL ORDER BY position, rater
             """,
         )
         return [
