@@ -28,6 +28,7 @@ def evaluate(
     name: str | None = None,
     store: str | os.PathLike[str] | None = None,
     columns: Mapping[str, Any] | None = None,
+    tags: Mapping[str, str] | None = None,
     inject: Sequence[Mapping[str, Any]] | None = None,
     variants: Mapping[str, Any] | None = None,
     repeats: int | None = None,
@@ -56,6 +57,7 @@ def evaluate(
             other arguments then replace.
         predict_fn: Called once for each row and repeat, as `predict_fn(**inputs)`.
         quality_criteria: Gates as MLflow writes them, joined by AND.
+        tags: For every row and its trace.
         inject: Faults for the app's traced tools, such as `{"tool": "search", "delay": 2}`.
         variants: By name, apps to compare with the first: functions, or changes to `predict_fn`.
             The result is then the worst one's, and has them all as its `variants`.
@@ -78,6 +80,7 @@ def evaluate(
         name=name,
         store=store,
         columns=columns,
+        tags=tags,
         inject=inject,
         variants=variants,
         repeats=repeats,

@@ -71,7 +71,8 @@ class EndpointApp(RemoteApp):
         written = [self.url, *(value.get_secret_value() for value in self.headers.values())]
         names = [name for text in written for name in _ENVIRONMENT.findall(text)]
         if unset := [name for name in names if not os.environ.get(name, "").strip()]:
-            raise SetupError(f"The app's endpoint needs {quoted(unset)}, which is not set. Set it.")
+            clients.lacks(f"The app's endpoint needs {quoted(unset)}, which is not set. Set it.")
+            return
         url = _from_environment(self.url)
         if not url.lower().startswith(("http://", "https://")):
             raise SetupError(f"The app's `url`, {self.url}, does not give an http or https URL.")

@@ -9,6 +9,7 @@ from typing import Annotated, Any, BinaryIO
 
 import typer
 
+from eval_pipeline.cli.ci_files import JunitOption, MarkdownOption, writing_for_ci
 from eval_pipeline.cli.conventions import EXIT_CODES, JsonOption, StoreOption, as_json, nearby
 from eval_pipeline.engine import Options, Result, Suite
 from eval_pipeline.online.samplers import Chosen
@@ -50,33 +51,37 @@ def run(
     judge_model: JudgeModelOption = None,
     max_cost: Annotated[float | None, typer.Option(min=0, help="A cap, in US dollars.")] = None,
     fresh: FreshOption = False,
+    junit: JunitOption = None,
+    markdown: MarkdownOption = None,
     json: JsonOption = False,
 ) -> None:
     """Evaluate a suite.
 
     Exits 0 on pass, 1 on fail, 2 on bad input and 3 on inconclusive.
     """
-    if run_id and not (resume or retry_failed or rescore):
-        raise SetupError("--from names a run to resume or rescore. Add --resume or --rescore.")
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     json_output = reserve_stdout() if json else None
-    loaded = load_suite(suite, store)
-    loaded.check_has_data()
+    with writing_for_ci(suite, junit, markdown) as write:
+        if run_id and not (resume or retry_failed or rescore):
+            raise SetupError("--from names a run to resume or rescore. Add --resume or --rescore.")
+        loaded = load_suite(suite, store)
+        loaded.check_has_data()
 
-    from eval_pipeline.orchestration import EvaluationConfig, materialize  # Dagster loads slowly.
+        from eval_pipeline.orchestration import EvaluationConfig, materialize  # It loads slowly.
 
-    config = EvaluationConfig(
-        limit=limit,
-        judge_model=judge_model,
-        max_cost=max_cost,
-        resume=resume,
-        retry_failed=retry_failed,
-        fresh=fresh,
-        run_id=run_id,
-    )
-    with showing_progress(open_console(stderr=True)) as on_progress:
-        result = materialize(loaded, Options.stages_for(rescore), config, on_progress)
+        config = EvaluationConfig(
+            limit=limit,
+            judge_model=judge_model,
+            max_cost=max_cost,
+            resume=resume,
+            retry_failed=retry_failed,
+            fresh=fresh,
+            run_id=run_id,
+        )
+        with showing_progress(open_console(stderr=True)) as on_progress:
+            result = materialize(loaded, Options.stages_for(rescore), config, on_progress)
+        write(result)
     console = open_console()
     print_result(console, result)
     if result.failing_rows(1):
@@ -91,10 +96,14 @@ def load_suite(suite: Path, store: Path | None) -> Suite:
     if not suite.exists():
         raise SetupError(f"There is no {suite}. Name a suite file, or make one: eval-pipeline init")
     try:
-        loaded = Suite.load(suite).changed(store=store)
-        Chosen(loaded.policies.sampler)  # Otherwise only the first watched batch would tell.
+        return read_suite(suite, store)
     except SetupError as error:
         raise SetupError(phrases.refusal(error)) from None
+
+
+def read_suite(suite: Path, store: Path | None) -> Suite:
+    loaded = Suite.load(suite).changed(store=store)
+    Chosen(loaded.policies.sampler)  # Otherwise only the first watched batch would tell.
     return loaded
 
 

@@ -47,6 +47,8 @@ class Dataset:
         self._identities = Identities()
         self._conversations = Conversations()
         self._digest = hashlib.sha256()
+        self.tags: dict[str, str] = {}
+        """For every row. They are no part of its id, nor of the digest."""
         self.notes_on_data: list[str] = []
         """The notes on what was left unused."""
 
@@ -105,6 +107,10 @@ class Dataset:
                 item = set_aside(row, origin, str(error), self._reader)
                 content = _content(item)
             self._digest.update(content)
+            if self.tags:
+                item.tags = item.tags | self.tags
+                if item.trace:
+                    item.trace.tags = item.tags
             yield item
         if not (has_good_rows or self._all_may_be_bad):
             # What is wrong with every row is wrong with the file, or with its mapping.

@@ -25,6 +25,8 @@ class Check:
         self._options, self._store = options, store
         shared = Shared(cache, Budget(suite.max_cost), Secrets(os.environ))
         self.clients = Rehearsal(suite.judge_model or model_from_environment(), shared)
+        if not options.needs_keys:
+            self.clients.lacks = lambda problem: self.notes.append(f"Before a run: {problem}")
         self.preflight = Preflight(suite, options.stages, self.clients, store)
 
     def groups(self) -> Iterator[list[Item]]:

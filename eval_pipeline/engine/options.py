@@ -26,6 +26,8 @@ class Options:
     """What the suite's other variants have taken of `max_cost`."""
     selection: Selection | None = None
     """For a batch of watched traces."""
+    needs_keys: bool = True
+    """A check that no run follows can do without them."""
 
     def __post_init__(self) -> None:
         if self.limit is not None and self.limit < 1:

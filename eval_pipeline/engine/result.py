@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from eval_pipeline import store as stored
+from eval_pipeline.engine.displaying import Displayed
 from eval_pipeline.engine.metric_names import metric_names
 from eval_pipeline.records import MetricSummary, Run, SetupError, Trace, Verdict
 from eval_pipeline.records.problems import suggest
@@ -34,7 +35,7 @@ _ITEM_COLUMNS = (
 _SCORE_COLUMNS = ("value", "state", "rationale", "error_code", "error_message")
 
 
-class Result:
+class Result(Displayed):
     """Its rows stay in the store until `result_df` or `traces` is first used."""
 
     def __init__(self, store: Store, run: Run, journal: Journal) -> None:

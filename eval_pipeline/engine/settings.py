@@ -55,6 +55,8 @@ class Settings(BaseModel):
     """Seconds for one call of the app."""
     model_id: str | None = None
     """Your label for the version of the app."""
+    tags: dict[str, str] = Field(default_factory=dict)
+    """For every row and its trace, in place of the row's own of the same names."""
     bad_rows: Literal["refuse", "set_aside"] = "refuse"
     """Rows that are set aside count as not run."""
     extract_fields: bool = False

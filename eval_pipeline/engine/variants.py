@@ -37,12 +37,13 @@ def execute_variants(suite: Suite, options: Options, on_progress: OnProgress) ->
     return results
 
 
-def check_variants(suites: Mapping[str, Suite], options: Options, store: Store) -> None:
-    """A problem that all of them have is told once."""
+def check_variants(suites: Mapping[str, Suite], options: Options, store: Store) -> list[str]:
+    """A problem that all of them have is told once. Returns their notes."""
+    notes: list[str] = []
     found: dict[str, list[str]] = {}
     for variant, suite in suites.items():
         try:
-            _check(suite, options, store)
+            notes += _check(suite, options, store)
         except SetupError as error:
             for problem in error.problems:
                 found.setdefault(problem, []).append(variant)
@@ -53,9 +54,10 @@ def check_variants(suites: Mapping[str, Suite], options: Options, store: Store) 
                 for problem, of in found.items()
             )
         )
+    return notes
 
 
-def _check(suite: Suite, options: Options, store: Store) -> None:
+def _check(suite: Suite, options: Options, store: Store) -> list[str]:
     check_one_yardstick(suite)
     with checking(suite, options, store) as check:
         if options.is_derived:
@@ -63,6 +65,7 @@ def _check(suite: Suite, options: Options, store: Store) -> None:
         else:
             for _ in check.groups():
                 pass
+        return check.notes
 
 
 def _to_resume(

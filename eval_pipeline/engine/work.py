@@ -60,8 +60,11 @@ def read_dataset(suite: Suite, store: Store, pinned: str | None) -> tuple[Datase
     if suite.simulate:
         if parameters is None:
             raise SetupError("A simulated user needs an app to talk to. Give a `predict_fn`.")
-        return Scenarios(
+        dataset: Dataset = Scenarios(
             suite.simulate, data, columns, suite.repeats, parameters, set_aside=set_aside
-        ), label
-    kind = _Watched if suite.name.endswith(WATCHED) else Dataset
-    return kind(data, columns, suite.repeats, parameters, set_aside=set_aside), label
+        )
+    else:
+        kind = _Watched if suite.name.endswith(WATCHED) else Dataset
+        dataset = kind(data, columns, suite.repeats, parameters, set_aside=set_aside)
+    dataset.tags = suite.tags
+    return dataset, label

@@ -1,9 +1,10 @@
 """The models of one run."""
 
 import threading
+from collections.abc import Callable
 
 from eval_pipeline.llm.client import Client, Shared
-from eval_pipeline.llm.endpoint import Endpoint
+from eval_pipeline.llm.endpoint import Endpoint, refuse
 from eval_pipeline.llm.failures import diagnose_provider
 from eval_pipeline.llm.model import MODEL_VARIABLE, Model
 from eval_pipeline.pacing import Limiter, Pacing, Policy
@@ -22,6 +23,8 @@ class Clients:
         self.default, self.shared = default, shared
         self.pacing = Pacing()
         """The suite's policies, once the preflight check has found them."""
+        self.lacks: Callable[[str], None] = refuse
+        """Is told of a key, or another variable, that is not set."""
         self._concurrency, self._share = concurrency, share
         self._clients: list[Client] = []
         self._limiters: dict[tuple[str, str | None], Limiter] = {}
@@ -62,7 +65,7 @@ class Clients:
 
     def _add(self, model: Model) -> Client:
         self.shared.secrets.add(model.secrets())
-        endpoint = Endpoint(model)
+        endpoint = Endpoint(model, self.lacks)
         if self.shared.budget.cap is not None and endpoint.price is None:
             raise SetupError(
                 f"`max_cost` cannot be kept: the price of `{model.name}` is unknown. Give it "

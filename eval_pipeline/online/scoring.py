@@ -24,6 +24,7 @@ from eval_pipeline.store.baselines import write_whole
 from eval_pipeline.store.documents import Document
 
 _SHARED_WITH_BATCHES = (
+    "tags",
     "judge_model",
     "max_cost",
     "concurrency",

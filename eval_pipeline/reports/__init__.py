@@ -1,5 +1,7 @@
 """Runs, as people read them."""
 
+from eval_pipeline.engine.displaying import Displayed
+from eval_pipeline.reports import notebook
 from eval_pipeline.reports.console import open_console, plain, print_table
 from eval_pipeline.reports.progress import heartbeat, showing_progress
 from eval_pipeline.reports.terminal import (
@@ -8,6 +10,8 @@ from eval_pipeline.reports.terminal import (
     print_slices,
     print_summary,
 )
+
+Displayed.draw = notebook.as_html
 
 __all__ = [
     "heartbeat",

@@ -11,6 +11,7 @@ from eval_pipeline.reports.markdown_text import as_comment, bullets, code, prose
 from eval_pipeline.reports.variants import variants_table
 from eval_pipeline.review.variants import WORST_FIRST, Variants
 from eval_pipeline.store import FailingRow
+from eval_pipeline.store.sampling import read_not_run_codes
 
 if TYPE_CHECKING:
     from eval_pipeline.review.comparing import Comparison
@@ -36,11 +37,7 @@ def refusal_as_markdown(suite: str) -> str:
 def _sections(result: Result, baseline: Result | None, with_text: bool) -> Iterator[str]:
     run = result.run
     yield from (f"## {_MARKS[Verdict(result.verdict)]}: {code(run.suite)}", "", _facts(run))
-    # The table of gates tells those lines of the reason that are a gate's.
-    of_gates = tuple(gate.rule for gate in run.gates)
-    yield from bullets(
-        [line for line in result.reason.split("\n") if not line.startswith(of_gates)]
-    )
+    yield from bullets(_reason(result, with_text))
     if run.gates:
         gates = sorted(run.gates, key=lambda gate: WORST_FIRST.index(gate.verdict))
         rows = [(_MARKS[gate.verdict], code(gate.rule, 200), prose(gate.reason)) for gate in gates]
@@ -60,8 +57,18 @@ def _sections(result: Result, baseline: Result | None, with_text: bool) -> Itera
     yield from bullets(run.notes if with_text else [])
 
 
+def _reason(result: Result, with_text: bool) -> list[str]:
+    # Why rows were not run is told in the app's or the provider's own words.
+    if not with_text and (codes := sorted(read_not_run_codes(result.journal))):
+        return [f"Some rows were not run: {', '.join(codes)}. The log says why."]
+    in_the_table = tuple(gate.rule for gate in result.run.gates)
+    lines = (result.run.reason or result.reason).split("\n")
+    return [line for line in lines if not line.startswith(in_the_table)]
+
+
 def _facts(run: Run) -> str:
     facts = [phrases.counted(run.item_count, "row"), f"run {code(run.run_id)}"]
+    facts += ["partial"] * run.partial
     facts += [str(run.status)] * (run.status is not Status.FINISHED)
     facts += [f"rescored from {code(run.parent_run_id)}"] if run.parent_run_id else []
     facts += [f"app {code(run.model_id)}"] if run.model_id else []

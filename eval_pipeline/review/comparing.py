@@ -10,6 +10,7 @@ from eval_pipeline.analysis.changes import Change, changes_in
 from eval_pipeline.analysis.pairing import Pairs
 from eval_pipeline.engine import Result
 from eval_pipeline.engine.baselines import how_to_rescore
+from eval_pipeline.engine.displaying import Displayed
 from eval_pipeline.records import MetricSummary, SetupError
 from eval_pipeline.records.problems import suggest
 from eval_pipeline.review import change_words
@@ -23,7 +24,7 @@ class NotCompared(SetupError, KeyError):
 
 
 @dataclass(repr=False)
-class Comparison(Mapping[str, Change]):
+class Comparison(Mapping[str, Change], Displayed):
     """Each metric's Change, by its name."""
 
     candidate: Result

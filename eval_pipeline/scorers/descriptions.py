@@ -10,6 +10,7 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from eval_pipeline import plugins
@@ -157,7 +158,7 @@ def _first_sentence(text: str) -> tuple[str, str]:
 def _options(kind: type[Scorer], instance: Scorer | None) -> list[Option]:
     """Those that it adds to what every scorer, or every judge, takes."""
     common = (Judge if issubclass(kind, Judge) else Scorer).model_fields
-    told = {name: text for each in reversed(kind.__mro__) for name, text in _told(each).items()}
+    told = field_descriptions(kind)
     return [
         Option(
             name,
@@ -187,11 +188,15 @@ def _default(field: FieldInfo) -> Any:
     return None if field.is_required() else field.get_default(call_default_factory=True)
 
 
+def field_descriptions(kind: type[BaseModel]) -> dict[str, str]:
+    return {name: text for each in reversed(kind.__mro__) for name, text in _told(each).items()}
+
+
 @cache
 def _told(kind: type) -> dict[str, str]:
     """The string under each field. Pydantic can read these too, but then each import pays."""
     try:
-        source = inspect.getsource(kind) if issubclass(kind, Scorer) else ""
+        source = inspect.getsource(kind) if BaseModel in kind.__mro__[1:] else ""
         body = getattr(ast.parse(textwrap.dedent(source)).body[0], "body", [])
     except (OSError, TypeError, SyntaxError, IndexError):
         return {}
