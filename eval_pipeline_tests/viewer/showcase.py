@@ -104,7 +104,8 @@ def judge(request):
     case = next((c for c in CASES.values() if c.question in request.text), None)
     if case is None:
         return verdict("no", "The request is not one that the policy covers.")
-    answer = "".join(re.findall(r"<outputs>\n(.*?)\n</outputs>", request.text, re.DOTALL)[-1:])
+    text = request.text.replace("\\n", "\n")  # With an image, it is JSON.
+    answer = "".join(re.findall(r"<outputs>\n(.*?)\n</outputs>", text, re.DOTALL)[-1:])
     is_right = case.policy in answer
     claim = answer.removeprefix(_GREETING).removesuffix("[policy]").strip()
     if "polite" in str(request.schema):
