@@ -17,6 +17,10 @@ AnyModel = Model | str | Mapping[str, Any]
 _NAME_ROOM = 80
 
 
+def side_name(suite: str, kind: str) -> str:
+    return f"{suite[:_NAME_ROOM]}{SIDE_RUN_MARK}{kind}"
+
+
 def side_run(
     of: Result,
     kind: str,
@@ -29,7 +33,7 @@ def side_run(
     **settings: Any,
 ) -> Result:
     """A row's position in it is its place in `rows`. The settings are a Suite's."""
-    name = f"{of.run.suite[:_NAME_ROOM]}{SIDE_RUN_MARK}{kind}"
+    name = side_name(of.run.suite, kind)
     suite = Suite(name=name, data=rows, scorers=list(scorers), store=of.store.path, **settings)
     return execute(suite, Options(resume=resume, fresh=fresh), progress or (lambda _: None))
 

@@ -77,7 +77,12 @@ def words(text: str) -> list[str]:
 
     "don't" and "1,250.5" are one word each.
     """
-    return pattern(_WORD).findall(unicodedata.normalize("NFC", text))
+    return words_as_written(unicodedata.normalize("NFC", text))
+
+
+def words_as_written(text: str) -> list[str]:
+    """Each can be found in the text, also where an accent is saved apart from its letter."""
+    return pattern(_WORD).findall(text)
 
 
 def pieces_of(text: str) -> list[str]:
