@@ -15,7 +15,8 @@ def broker_url() -> str | None:
         raise SetupError(f"{BROKER_VARIABLE} must be a URL of Redis, such as redis://host:6379/0.")
     if not find_spec("dagster_celery"):
         raise SetupError(
-            f'{BROKER_VARIABLE} is set, which needs Celery: pip install "eval-pipeline[celery]"'
+            f"{BROKER_VARIABLE} is set, which needs Celery. "
+            'Install it with `pip install ".[celery]"` in a clone of eval-pipeline.'
         )
     return url
 

@@ -87,7 +87,7 @@ def test_patterns_and_paths_come_back_and_a_file_counts_by_what_it_holds():
     "change", [{"version": 2}, {"class": "Clairvoyance"}, {"options": {"foresight": 1}}]
 )
 def test_definition_from_a_newer_release_says_to_upgrade(change):
-    with pytest.raises(SetupError, match="pip install --upgrade eval-pipeline"):
+    with pytest.raises(SetupError, match="later version of eval-pipeline"):
         load_scorer(stored(Safety()) | change)
 
 

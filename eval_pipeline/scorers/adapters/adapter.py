@@ -125,7 +125,7 @@ class Adapter(Judge):
         except ImportError as error:
             raise SetupError(
                 f"`{self.extra}` cannot be imported ({error}). Install it with "
-                f'`pip install "eval-pipeline[{self.extra}]"`'
+                f'`pip install ".[{self.extra}]"` in a clone of eval-pipeline.'
             ) from None
 
     def metric_class(self, suffix: str = "") -> Any:

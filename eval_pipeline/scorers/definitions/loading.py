@@ -18,7 +18,7 @@ from eval_pipeline.scorers.definitions.dumping import VERSION, named_classes, ta
 
 Resolve = Callable[[str], Any]
 
-_UPGRADE = "Upgrade with `pip install --upgrade eval-pipeline`."
+_UPGRADE = "Install a later version of eval-pipeline."
 _NO_DEFINITION = "This is not a scorer's definition, as `dump_scorer` gives it."
 
 
