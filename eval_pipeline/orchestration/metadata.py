@@ -13,6 +13,7 @@ from eval_pipeline.records import MetricSummary, Stage, State
 from eval_pipeline.records.values import shorten
 from eval_pipeline.reports import phrases
 from eval_pipeline.store.sampling import count_untraced
+from eval_pipeline.viewer.links import Links, from_outside
 
 _FAILING_ROWS = 10
 _SLICES = 3
@@ -48,9 +49,14 @@ def describe(stage: Stage, result: Result) -> dict[str, Any]:
             own = _scores(result, [summary for summary in run.summaries if summary.stage is stage])
             if Stage.METRICS not in run.stages:
                 own |= _cost(result)
-    known = [(key, value) for key, value in (own | common).items() if value is not None]
+    link = to_viewer(Links().run(run.run_id))
+    known = [(key, value) for key, value in (link | own | common).items() if value is not None]
     # The tables are long, and would push whatever followed them out of sight.
     return dict(sorted(known, key=lambda entry: isinstance(entry[1], dg.TableMetadataValue)))
+
+
+def to_viewer(link: str | None) -> dict[str, Any]:
+    return {"viewer": dg.MetadataValue.url(from_outside(link))}
 
 
 def _verdict(result: Result) -> dict[str, Any]:

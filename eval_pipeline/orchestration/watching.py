@@ -10,12 +10,14 @@ from eval_pipeline.engine.settings import Settings
 from eval_pipeline.online import intake, watching
 from eval_pipeline.online.watching import Attempt
 from eval_pipeline.orchestration.instance import has_live_run
+from eval_pipeline.orchestration.metadata import to_viewer
 from eval_pipeline.orchestration.source import Source
 from eval_pipeline.records import SetupError
-from eval_pipeline.records.runs import slug
+from eval_pipeline.records.runs import WATCHED, slug
 from eval_pipeline.reports import heartbeat, phrases
 from eval_pipeline.reports.watching import describe_attempt, describe_backlog
 from eval_pipeline.store import Store
+from eval_pipeline.viewer.links import Links
 
 T = TypeVar("T")
 
@@ -56,9 +58,10 @@ def define(source: Source) -> dg.Definitions:
         for reason in intake.set_aside(store, settings.name, _REASONS_SHOWN, _last_tick(context)):
             context.log.warning(f"Set aside: {reason}")
         if not has_live_run(context, job.name) and has_work:
-            with watching.turn_to_score(settings, patience=0) as is_free:
-                if is_free:
-                    return dg.RunRequest()
+            link = to_viewer(Links().runs(suite=settings.name + WATCHED))
+        with watching.turn_to_score(settings, patience=0) as is_free:
+            if is_free:
+                return dg.RunRequest()
         return dg.SkipReason(describe_backlog(intake.backlog(store, settings.name)))
 
     return dg.Definitions([assets], jobs=[job], sensors=[new_traces])
@@ -80,7 +83,7 @@ def _assets(source: Source) -> dg.AssetsDefinition:
                 context.log.info("Another process is scoring this suite's traces.")
                 return
             _plainly(lambda: watching.catch_up(settings))
-            yield dg.MaterializeResult(asset_key=traces, metadata=_of_intake(settings))
+            yield dg.MaterializeResult(asset_key=traces, metadata=link | _of_intake(settings))
             on_progress = heartbeat(context.log.info)
             for each in watching.score_ready(
                 settings, source.load, on_progress, seconds=_SECONDS_IN_A_RUN
@@ -88,7 +91,7 @@ def _assets(source: Source) -> dg.AssetsDefinition:
                 (context.log.warning if each.fault else context.log.info)(describe_attempt(each))
                 attempts.append(each)
         if any(each.result for each in attempts):
-            yield dg.MaterializeResult(asset_key=scores, metadata=_of_attempts(attempts))
+            yield dg.MaterializeResult(asset_key=scores, metadata=link | _of_attempts(attempts))
         if crashed := [describe_attempt(each) for each in attempts if not each.result]:
             raise dg.Failure("\n".join(crashed[:_REASONS_SHOWN]), allow_retries=False)
 

@@ -37,7 +37,7 @@ STORE_VARIABLE = "EVAL_PIPELINE_STORE"
 CACHE_VARIABLE = "EVAL_PIPELINE_CACHE"
 """Another folder for the cache, where the store is shared between machines."""
 
-_BEFORE_KIND = "-"
+BEFORE_KIND = "-"
 _CONTENTS = (
     "journal",
     "datasets",
@@ -132,7 +132,7 @@ class Store:
         found = [
             (entry.name, parent)
             for parent in of_suites
-            if side_runs or _BEFORE_KIND not in parent.name
+            if side_runs or BEFORE_KIND not in parent.name
             for entry in os.scandir(parent)
             if "-" in entry.name and entry.is_dir()
         ]
@@ -259,4 +259,4 @@ class Store:
 
 def _folder_name(suite: str) -> str:
     """Side runs are told by their folder, so that thousands can be passed over unread."""
-    return _BEFORE_KIND.join(map(slug, suite.split(SIDE_RUN_MARK)))
+    return BEFORE_KIND.join(map(slug, suite.split(SIDE_RUN_MARK)))

@@ -1,5 +1,6 @@
 """Fills the templates. Whatever is put into one is escaped."""
 
+from datetime import UTC
 from functools import cache
 from typing import Any
 
@@ -8,6 +9,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from eval_pipeline.analysis import describe_counts
 from eval_pipeline.records.values import shorten, to_text
 from eval_pipeline.reports import phrases
+from eval_pipeline.reports.drift import describe_drift
+from eval_pipeline.viewer.charts import place
 from eval_pipeline.viewer.links import Links
 
 
@@ -30,6 +33,12 @@ def _environment() -> Environment:
         "dollars": phrases.dollars,
         "duration": phrases.duration,
         "fields": phrases.fields,
+        "aggregates": phrases.headline_aggregates,
+        "drift": describe_drift,
+        "interval": phrases.interval,
+        "moment": lambda time: f"{time.astimezone(UTC):%Y-%m-%d %H:%M}",
+        "place": place,
+        "scale": phrases.scale,
         "number": phrases.number,
         "shorten": shorten,
         "text": to_text,
