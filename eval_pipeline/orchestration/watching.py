@@ -58,10 +58,9 @@ def define(source: Source) -> dg.Definitions:
         for reason in intake.set_aside(store, settings.name, _REASONS_SHOWN, _last_tick(context)):
             context.log.warning(f"Set aside: {reason}")
         if not has_live_run(context, job.name) and has_work:
-            link = to_viewer(Links().runs(suite=settings.name + WATCHED))
-        with watching.turn_to_score(settings, patience=0) as is_free:
-            if is_free:
-                return dg.RunRequest()
+            with watching.turn_to_score(settings, patience=0) as is_free:
+                if is_free:
+                    return dg.RunRequest()
         return dg.SkipReason(describe_backlog(intake.backlog(store, settings.name)))
 
     return dg.Definitions([assets], jobs=[job], sensors=[new_traces])
@@ -78,6 +77,7 @@ def _assets(source: Source) -> dg.AssetsDefinition:
     @dg.multi_asset(name=f"watch_{slug(source.name)}", specs=specs)
     def watched(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
         settings, attempts = _plainly(source.read), []
+        link = to_viewer(Links().runs(suite=settings.name + WATCHED))
         with watching.turn_to_score(settings) as has_turn:
             if not has_turn:
                 context.log.info("Another process is scoring this suite's traces.")
