@@ -27,23 +27,37 @@ from eval_pipeline.tracing.otlp import to_otlp, to_otlp_protobuf
 
 if TYPE_CHECKING:
     from eval_pipeline.orchestration.pruning import prune
+    from eval_pipeline.reports.explaining import explain, plan_explanation
+    from eval_pipeline.reports.exporting import export, export_ratings
     from eval_pipeline.review.agreeing import agreement
     from eval_pipeline.review.aligning import align
     from eval_pipeline.review.comparing import compare
+    from eval_pipeline.review.feeding_back.failures import add_reviewed
+    from eval_pipeline.review.feeding_back.ranking import priorities
+    from eval_pipeline.review.feeding_back.training import training_data
     from eval_pipeline.review.judge_table import compare_judges
     from eval_pipeline.review.labelling import add_labels
     from eval_pipeline.review.preferring import pairwise
     from eval_pipeline.review.weighing import learn_weights
+    from eval_pipeline.viewer.reporting import report
 else:
     _LOADED_LATE = {
         "add_labels": "review.labelling",
+        "add_reviewed": "review.feeding_back.failures",
         "agreement": "review.agreeing",
         "align": "review.aligning",
         "compare": "review.comparing",
         "compare_judges": "review.judge_table",
+        "export": "reports.exporting",
+        "export_ratings": "reports.exporting",
+        "explain": "reports.explaining",
         "learn_weights": "review.weighing",
         "pairwise": "review.preferring",
+        "priorities": "review.feeding_back.ranking",
+        "plan_explanation": "reports.explaining",
         "prune": "orchestration.pruning",
+        "report": "viewer.reporting",
+        "training_data": "review.feeding_back.training",
     }
 
     def __getattr__(name):
@@ -71,22 +85,30 @@ __all__ = [
     "Suite",
     "Trace",
     "add_labels",
+    "add_reviewed",
     "agreement",
     "align",
     "compare",
     "compare_judges",
     "dump_scorer",
     "evaluate",
+    "explain",
+    "export",
+    "export_ratings",
     "learn_weights",
     "load_scorer",
     "load_traces",
     "make_judge",
     "pairwise",
     "plan",
+    "plan_explanation",
+    "priorities",
     "prune",
+    "report",
     "scorer",
     "to_otlp",
     "to_otlp_protobuf",
     "to_predict_fn",
     "trace",
+    "training_data",
 ]

@@ -138,6 +138,8 @@ class Pairs:
 
 def _lined_up(ours: Any, theirs: Any) -> tuple[NDArray[Any], NDArray[np.intp], NDArray[np.intp]]:
     """Each id once, and the place among those of each run's rows."""
+    if np.array_equal(ours, theirs) and len(set(ours)) == len(ours):
+        return ours, np.arange(len(ours)), np.arange(len(ours))
     both = np.concatenate([ours, theirs])
     first: dict[str, int] = {}
     seen_at = np.fromiter(map(first.setdefault, both, count()), np.intp, len(both))

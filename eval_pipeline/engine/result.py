@@ -2,18 +2,19 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from eval_pipeline import store as stored
 from eval_pipeline.engine.displaying import Displayed
-from eval_pipeline.engine.metric_names import metric_names
+from eval_pipeline.engine.result_table import ResultTable
 from eval_pipeline.records import MetricSummary, Run, SetupError, Trace, Verdict
 from eval_pipeline.records.problems import suggest
 from eval_pipeline.store import FailingRow, Journal, Store
 from eval_pipeline.store.items import read_scorer_traces
+from eval_pipeline.store.tallies import read_tallies_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,18 +22,6 @@ if TYPE_CHECKING:
     from eval_pipeline.analysis.repeats import FlakyRow
     from eval_pipeline.analysis.slices import Slice
     from eval_pipeline.analysis.tally import Tally
-
-_ITEM_COLUMNS = (
-    "id",
-    "inputs",
-    "outputs",
-    "expectations",
-    "tags",
-    "session_id",
-    "repeat",
-    "trace_id",
-)
-_SCORE_COLUMNS = ("value", "state", "rationale", "error_code", "error_message")
 
 
 class Result(Displayed):
@@ -116,14 +105,20 @@ class Result(Displayed):
 
     def tally(self, metric: str) -> "Tally":
         """The metric's rows, with their ids."""
-        summary = self.summary(metric)
-        low, high = summary.scale
-        return replace(
-            stored.read_tally(self.journal, summary.scorer, summary.feedback, ids=True),
-            scale=(-math.inf if low is None else low, math.inf if high is None else high),
-            higher_is_better=summary.higher_is_better,
-            is_binary=summary.is_binary,
-        )
+        return next(self.tallies([metric]))
+
+    def tallies(self, metrics: Iterable[str]) -> Iterator["Tally"]:
+        """Quicker than one at a time."""
+        summaries = [self.summary(metric) for metric in metrics]
+        read = read_tallies_of(self.journal, [(s.scorer, s.feedback) for s in summaries], ids=True)
+        for summary, tally in zip(summaries, read, strict=True):
+            low, high = summary.scale
+            yield replace(
+                tally,
+                scale=(-math.inf if low is None else low, math.inf if high is None else high),
+                higher_is_better=summary.higher_is_better,
+                is_binary=summary.is_binary,
+            )
 
     def failing_rows(
         self, limit: int = 10, scorers: Sequence[str] | None = None
@@ -145,26 +140,12 @@ class Result(Displayed):
         """One row for each item and repeat, in input order."""
         import pandas as pd
 
-        groups = stored.read_groups(self.journal, spans=False)
-        items = sorted((item for group in groups for item, _ in group), key=lambda i: i.position)
-        columns = {name: [getattr(item, name) for item in items] for name in _ITEM_COLUMNS}
-        columns["app_error"] = [item.error and item.error.error_message for item in items]
-        columns |= self._score_columns({item.position: index for index, item in enumerate(items)})
+        table = ResultTable(self.run, self.journal)
+        rows = list(table.rows())
+        columns = {name: [row[n] for row in rows] for n, name in enumerate(table.columns)}
         return pd.DataFrame(
             {n: pd.Series(values, dtype=_dtype(values)) for n, values in columns.items()}
         )
-
-    def _score_columns(self, index_of: dict[int, int]) -> dict[str, list[Any]]:
-        own = [(s.scorer, s.name) for s in self.run.summaries if s.scorer == s.name]
-        known = dict.fromkeys([*own, *stored.read_score_names(self.journal)])
-        columns: dict[str, list[Any]] = {}
-        for key, name in metric_names(known).items():
-            parts: list[list[Any]] = [[None] * len(index_of) for _ in _SCORE_COLUMNS]
-            for position, *cells in stored.read_row_scores(self.journal, *key):
-                for part, cell in zip(parts, cells, strict=True):
-                    part[index_of[position]] = cell
-            columns |= {f"{name}/{n}": part for n, part in zip(_SCORE_COLUMNS, parts, strict=True)}
-        return columns
 
     def __repr__(self) -> str:
         values = {

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
 from eval_pipeline.analysis import describe_counts
 from eval_pipeline.analysis.changes import Change, changes_in
 from eval_pipeline.analysis.pairing import Pairs
+from eval_pipeline.analysis.tally import Tally
 from eval_pipeline.engine import Result
 from eval_pipeline.engine.baselines import how_to_rescore
 from eval_pipeline.engine.displaying import Displayed
@@ -105,9 +107,15 @@ def compare(
 
     # A metric's name depends on the run's other scorers, and this key does not.
     before = {(s.scorer, s.feedback): s for s in theirs.run.summaries}
+    matched = [(s, before.pop((s.scorer, s.feedback), None)) for s in ours.run.summaries]
+    both = [(now.name, then.name) for now, then in matched if then]
+    with ThreadPoolExecutor(1) as beside:
+        old = beside.submit(list, theirs.tallies(name for _, name in both))
+        new = list(ours.tallies(name for name, _ in both))
+    tallies = {name: (a, b) for (name, _), a, b in zip(both, new, old.result(), strict=True)}
     paired, refused = {}, {}
-    for summary in ours.run.summaries:
-        found = _pair(ours, summary, theirs, before.pop((summary.scorer, summary.feedback), None))
+    for summary, then in matched:
+        found = _pair(ours, summary, theirs, then, tallies)
         if isinstance(found, Pairs):
             paired[summary.name] = found
         else:
@@ -119,7 +127,11 @@ def compare(
 
 
 def _pair(
-    ours: Result, now: MetricSummary, theirs: Result, before: MetricSummary | None
+    ours: Result,
+    now: MetricSummary,
+    theirs: Result,
+    before: MetricSummary | None,
+    tallies: Mapping[str, tuple[Tally, Tally]],
 ) -> Pairs | str:
     """Or else why not."""
     rescore = f"Score the baseline again, and compare with that: {how_to_rescore(theirs.run_id)}."
@@ -127,7 +139,7 @@ def _pair(
         return f"Only the candidate has it. {rescore}"
     if not says_the_same(ours.run.scorers.get(now.scorer), theirs.run.scorers.get(now.scorer)):
         return f"The scorer `{now.scorer}` or its judge model differs between the runs. {rescore}"
-    pairs = Pairs.of(ours.tally(now.name), theirs.tally(before.name))
+    pairs = Pairs.of(*tallies[now.name])
     if not (pairs.candidate.present & pairs.baseline.present).any():
         return "The runs share no id. Where inputs or expectations change, give each row an `id`."
     if not pairs.known.any():

@@ -1,6 +1,8 @@
 """Reads a run's metrics, with one value for each row."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from eval_pipeline.records import State, Where
@@ -13,14 +15,14 @@ if TYPE_CHECKING:
 _VALUES_OF_A_TAG = 100
 
 # A session's repeats may be worded differently, so its turns are known by their place in it.
-_ROWS = """
-SELECT position AS positions, in_scope, hash(cluster) AS clusters, repeat AS repeats, %s
-    coalesce(rate, 'NaN') AS rates,
+_ITEMS = """
+SELECT position AS positions, hash(cluster) AS clusters, repeat AS repeats, %s
     if(session_id IS NULL, hash(item_id), hash(session_id, turn)) AS rows
-FROM (
-    SELECT position, bool_or(in_scope) AS in_scope, max(sample_rate) AS rate
-    FROM {feedback} WHERE scorer = $scorer GROUP BY position
-) JOIN {items} USING (position) ORDER BY position
+FROM {items} ORDER BY position
+"""
+_REACHED = """
+SELECT position, bool_or(in_scope) AS in_scope, coalesce(max(sample_rate), 'NaN') AS rates
+FROM {feedback} WHERE scorer = $scorer GROUP BY position ORDER BY position
 """
 
 # Feedback of one name is averaged within its row.
@@ -55,12 +57,33 @@ def read_tally(journal: Journal, scorer: str, name: str, *, ids: bool = False) -
 def read_tallies(
     journal: Journal, scorer: str, names: Iterable[str], *, ids: bool = False
 ) -> Iterator["Tally"]:
-    """The metrics of one scorer, which share their rows. Where it gave only others, it skipped."""
+    """The metrics of one scorer."""
+    return read_tallies_of(journal, [(scorer, name) for name in names], ids=ids)
+
+
+def read_tallies_of(
+    journal: Journal, metrics: Iterable[tuple[str, str]], *, ids: bool = False
+) -> Iterator["Tally"]:
+    """Each is a scorer and its Feedback's name. The items are read once for all."""
+    items = journal.columns(_ITEMS % ("item_id AS ids," * ids))
+    for scorer, own in groupby(metrics, key=itemgetter(0)):
+        yield from _of_scorer(journal, items, scorer, [name for _, name in own])
+
+
+def _of_scorer(
+    journal: Journal, items: dict[str, Any], scorer: str, names: list[str]
+) -> Iterator["Tally"]:
+    """Its metrics share their rows. Where it gave only others, it skipped."""
     import numpy as np
 
     from eval_pipeline.analysis.tally import Tally
 
-    shared = journal.columns(_ROWS % ("item_id AS ids," * ids), {"scorer": scorer})
+    shared = journal.columns(_REACHED, {"scorer": scorer})
+    _, reached, stored = np.intersect1d(
+        shared.pop("position"), items["positions"], assume_unique=True, return_indices=True
+    )
+    shared = {column: values[reached] for column, values in shared.items()}
+    shared |= {column: values[stored] for column, values in items.items()}
     if not shared["repeats"].any():
         del shared["rows"]
     if np.isnan(shared["rates"]).all():

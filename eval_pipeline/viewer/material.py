@@ -39,6 +39,7 @@ class Material:
     context: Section
     turns: list[Turn]
     turns_left_out: int
+    room: Room
 
 
 def material_of(row: WholeRow, room: Room | None = None, quotes: Sequence[Quote] = ()) -> Material:
@@ -65,6 +66,7 @@ def material_of(row: WholeRow, room: Room | None = None, quotes: Sequence[Quote]
         section(_chunks(item), Field.CONTEXT),
         [turn(each) for each in turns],
         skipped + later,
+        room,
     )
 
 

@@ -1,5 +1,6 @@
 """Two runs side by side."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -15,13 +16,15 @@ from eval_pipeline.records import Run, Status
 from eval_pipeline.reports.comparison import spending_lines
 from eval_pipeline.review import change_words
 from eval_pipeline.review.comparing import Comparison, compare
+from eval_pipeline.review.spending import compare_spending
 from eval_pipeline.store.baselines import pinned_runs
 from eval_pipeline.store.comparing import read_reworded
-from eval_pipeline.store.journal import read_runs
+from eval_pipeline.store.journal import Journal, read_runs
 from eval_pipeline.viewer.changed_rows import Listed, changed_rows, list_changed
+from eval_pipeline.viewer.paging import Paging
 from eval_pipeline.viewer.requests import page, result_of
 
-PAGE_ROWS = 20
+_ROWS_A_PAGE = 20
 _OFFERED = 15
 
 
@@ -31,25 +34,29 @@ class Compared:
 
     comparison: Comparison
     listed: Listed
+    spending: list[str]
 
     @classmethod
     def of(cls, candidate: Result, baseline: Result) -> "Compared":
-        comparison = compare(candidate, baseline)
-        reworded = read_reworded(candidate.journal, baseline.journal)
-        return cls(comparison, list_changed(comparison.values(), reworded))
+        with ThreadPoolExecutor(1) as beside:
+            reworded = beside.submit(read_reworded, candidate.journal, baseline.journal)
+            spending = beside.submit(compare_spending, candidate.journal, baseline.journal)
+            comparison = compare(candidate, baseline)
+        listed = list_changed(comparison.values(), reworded.result())
+        return cls(comparison, listed, list(spending_lines(spending.result())))
 
-    def values(self, count: int, start: int = 0, metric: str | None = None) -> dict[str, Any]:
+    def values(self, paging: Paging, metric: str | None = None) -> dict[str, Any]:
         """For `comparison_body.html`."""
         listed = list_changed([self.comparison[metric]]) if metric else self.listed
+        paging = paging.of(sum(map(len, listed)))
         return {
             "comparison": self.comparison,
-            "spending": list(spending_lines(self.comparison.spending)),
+            "spending": self.spending,
             "words": change_words,
             "metric": metric,
             "listed": listed,
-            "total": sum(map(len, listed)),
-            "start": start,
-            "changed": changed_rows(self.comparison, listed, start, count),
+            "paging": paging,
+            "changed": changed_rows(self.comparison, listed, paging.start, paging.size),
         }
 
 
@@ -69,7 +76,7 @@ def _neighbours(result: Result) -> tuple[list[Run], list[Run]]:
     earlier = [journal for journal in journals if journal.run_id < result.run_id]
     later = [journal for journal in reversed(journals) if journal.run_id > result.run_id]
 
-    def nearest(side: list[Any]) -> list[Run]:
+    def nearest(side: list[Journal]) -> list[Run]:
         runs = (run for run, _ in read_runs(side) if run.suite == result.run.suite)
         return list(islice(filter(has_metrics, runs), _OFFERED))
 
@@ -90,11 +97,9 @@ def _show(request: Request) -> Response:
         offered[other.run_id] = other
 
     values: dict[str, Any] = {"comparison": None}
-    number = asked.get("page", "")
-    number_of_page = max(1, int(number)) if number.isdecimal() and len(number) < 10 else 1
     if other and has_metrics(run) and has_metrics(other):
         compared = _kept(store.path, run.run_id, other.run_id, (run.ended_at, other.ended_at))
-        values = compared.values(PAGE_ROWS, (number_of_page - 1) * PAGE_ROWS, asked.get("metric"))
+        values = compared.values(Paging.asked(asked.get("page"), _ROWS_A_PAGE), asked.get("metric"))
     return page(
         "comparison.html",
         run=run,
@@ -102,7 +107,6 @@ def _show(request: Request) -> Response:
         offered=offered.values(),
         pinned=pinned,
         lacking=next((each for each in (run, other) if each and not has_metrics(each)), None),
-        page=number_of_page,
         **values,
     )
 

@@ -35,6 +35,10 @@ class Scored(NamedTuple):
     said: list[Said]
     calls: list[ModelCall]
 
+    @property
+    def worst(self) -> Said:
+        return min(self.said, key=_badness)
+
 
 @dataclass
 class RowView:
@@ -44,10 +48,9 @@ class RowView:
     scorers: list[Scored]
     lines: list[Line]
     labels: list[Label]
-    room: Room
 
     def section(self, value: object) -> Section:
-        return section_of(value, self.room)
+        return section_of(value, self.material.room)
 
 
 def row_views(result: Result, positions: Sequence[int], room: Room) -> Iterator[RowView]:
@@ -55,20 +58,23 @@ def row_views(result: Result, positions: Sequence[int], room: Room) -> Iterator[
     calls = read_calls(result.journal, positions)
     labels = result.store.labels.on(result.journal, positions)
     for row in read_rows(result.journal, positions):
-        at, trace, own_room = row.item.position, row.item.trace, replace(room)
+        at, trace = row.item.position, row.item.trace
         scorers = [
             Scored(scorer, _said(scorer, scores), calls.get((at, scorer), []))
             for scorer, scores in sorted(row.scores.items())
         ]
-        scorers.sort(key=lambda each: min(_WORST_FIRST.index(s.outcome.tone) for s in each.said))
+        scorers.sort(key=lambda each: _badness(each.worst))
         quotes = [quote for each in scorers for said in each.said for quote in said.quotes]
         yield RowView(
-            material_of(row, own_room, quotes),
+            material_of(row, replace(room), quotes),
             scorers,
             lines_of(trace.spans if trace and not trace.is_minimal else []),
             [label for label in labels if label.position == at and label.value is not None],
-            own_room,
         )
+
+
+def _badness(said: Said) -> int:
+    return _WORST_FIRST.index(said.outcome.tone)
 
 
 def _said(scorer: str, scores: list[Score]) -> list[Said]:
