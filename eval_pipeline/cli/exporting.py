@@ -1,6 +1,5 @@
 """`export`."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -9,42 +8,48 @@ import typer
 from eval_pipeline.cli.conventions import StoreOption, existing_store
 from eval_pipeline.engine import Result
 from eval_pipeline.records import SetupError
-from eval_pipeline.records.problems import quoted
-from eval_pipeline.records.values import to_json
-from eval_pipeline.tracing.otlp import to_otlp, to_otlp_protobuf
+from eval_pipeline.reports import exporting
+from eval_pipeline.reports.roles import KEY_VARIABLE
 
 commands = typer.Typer()
 
-# The first ending that fits the file's name decides.
-_FORMATS: dict[str, Callable[[Result], bytes]] = {
-    ".otlp.json": lambda result: to_json(to_otlp(result.traces)),
-    ".json": lambda result: to_json(to_otlp(result.traces)),
-    ".pb": lambda result: to_otlp_protobuf(result.traces),
-}
+_ENDINGS = f"Rows: {', '.join(exporting.OF_ROWS)}. OTLP: {', '.join(exporting.OF_TRACES)}."
+_ROLES = (
+    f"`analyst`: user ids hashed with {KEY_VARIABLE}, and dates to the day. "
+    "`operator`: no texts, users or sessions."
+)
 
 
 @commands.command()
 def export(
-    out: Annotated[Path, typer.Option(metavar="FILE", help=f"Ends in {', '.join(_FORMATS)}.")],
-    run: Annotated[str, typer.Argument(help="A run's id, or a part that only it has.")] = "latest",
+    out: Annotated[Path, typer.Option(metavar="FILE", help=_ENDINGS)],
+    run: Annotated[
+        str | None, typer.Argument(help="A run's id, or a part that only it has. Else the latest.")
+    ] = None,
+    ratings: Annotated[
+        bool, typer.Option("--ratings", help="A row for each rating of every run.")
+    ] = False,
+    suite: Annotated[str | None, typer.Option(metavar="NAME", help="Only this suite's.")] = None,
+    tenant: Annotated[str | None, typer.Option(metavar="NAME", help="Only its rows.")] = None,
+    role: Annotated[str | None, typer.Option(metavar="NAME", help=_ROLES)] = None,
+    restrict: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FIELD", help="Leave out a column or key. It may be repeated."),
+    ] = None,
     store: StoreOption = None,
 ) -> None:
-    """Write a run's traces as OTLP, with their expectations and Feedback."""
-    encode = next((f for ending, f in _FORMATS.items() if out.name.lower().endswith(ending)), None)
-    if encode is None:
-        raise SetupError(f"{out}: its name tells no format. End it in one of {quoted(_FORMATS)}.")
-    opened = existing_store(store)
-    result = Result(opened, *opened.find(run))
-    if not result.traces:
-        raise SetupError(
-            f"Run {result.run_id} has no traces. Choose another from `eval-pipeline runs`."
+    """Write a run's rows, its traces as OTLP, or the ratings of all runs."""
+    opened, fields = existing_store(store), restrict or ()
+    if ratings:
+        if run:
+            raise SetupError("--ratings takes every run. Name no run, or leave --ratings out.")
+        written = exporting.export_ratings(
+            out, suite=suite, tenant=tenant, role=role, restrict=fields, store=opened.path
         )
-    content = encode(result)
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_bytes(content)
-    except OSError as error:
-        raise SetupError(
-            f"{out} cannot be written: {error.strerror}. Choose another place."
-        ) from None
-    typer.echo(f"Wrote run {result.run_id} to {out}.")
+        typer.echo(f"Wrote the ratings to {out}. Rows: {written.rows:,}.")
+    else:
+        result = Result(opened, *opened.find(run or "latest", suite))
+        written = exporting.export(result, out, tenant=tenant, role=role, restrict=fields)
+        typer.echo(f"Wrote run {result.run_id} to {out}. Rows: {written.rows:,}.")
+    for note in written.notes:
+        typer.echo(note, err=True)

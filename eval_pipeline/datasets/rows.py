@@ -10,8 +10,9 @@ from eval_pipeline.datasets.conversations import is_conversation
 from eval_pipeline.datasets.fields import FieldReader
 from eval_pipeline.datasets.identity import id_of
 from eval_pipeline.datasets.images import with_files_read
+from eval_pipeline.datasets.result_exports import as_data, is_exported
 from eval_pipeline.datasets.trace_formats import as_trace, is_trace
-from eval_pipeline.records import Item, SetupError, Trace
+from eval_pipeline.records import Item, SetupError, Span, Trace
 from eval_pipeline.records.problems import quoted
 from eval_pipeline.records.values import is_missing
 
@@ -20,6 +21,9 @@ def read_item(row: Any, origin: str, reader: FieldReader) -> Item:
     """Raises SetupError, with a message that is to follow the row's origin."""
     if isinstance(row, BadRow):
         raise SetupError(row.cause)
+    failure = None
+    if isinstance(row, dict) and is_exported(row):
+        row, failure = as_data(row)
     if is_conversation(row):
         row = {"inputs": {"messages": row}}
     if is_trace(row):
@@ -46,7 +50,9 @@ def read_item(row: Any, origin: str, reader: FieldReader) -> Item:
         origin=origin,
         outputs=None if is_missing(outputs) else outputs,
     )
-    if not is_empty(trace):
+    if failure:
+        item.trace = Trace.minimal(Span("app", inputs=inputs, outputs=item.outputs, error=failure))
+    elif not is_empty(trace):
         _fill_from(as_trace(parsed(trace)), item)
     elif item.inputs is None and item.outputs is None:
         raise SetupError(

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from eval_pipeline.datasets.result_exports import CUT
 from eval_pipeline.records import SetupError
 from eval_pipeline.records.formulas import guarded
 from eval_pipeline.records.values import as_stored, to_text
@@ -64,13 +65,13 @@ def _write_xlsx(path: Path, columns: Sequence[str], rows: Rows) -> list[str]:
         sheet.set_row(0, None, bold)
         for index, name in enumerate(columns):
             sheet.set_column(index, index, min(max(len(name) + 4, _WIDTHS[0]), _WIDTHS[1]))
-            _write_text(sheet, 0, index, _fitted(to_text(name)))
+            sheet.write_string(0, index, _fitted(to_text(name)))
         number = 0
         for number, row in enumerate(rows, start=1):
             check_fits_a_sheet(number, 0)
             for index, cell in enumerate(map(_cell, row)):
                 if isinstance(cell, str):
-                    _write_text(sheet, number, index, text := _fitted(cell))
+                    sheet.write_string(number, index, text := _fitted(cell))
                     if text is not cell:
                         cut.append(f"`{columns[index]}` of row {number + 1}")
                 elif cell is not None:
@@ -84,20 +85,12 @@ def _write_xlsx(path: Path, columns: Sequence[str], rows: Rows) -> list[str]:
     ]
 
 
-def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
-    if text.startswith("<r>") and text.endswith("</r>"):
-        # XlsxWriter would take it for its own XML, and write it unescaped.
-        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
-    else:
-        sheet.write_string(row, column, text)
-
-
 def _fitted(text: str) -> str:
     if len(text) * 2 <= MAX_CELL_LENGTH:
         return text
     if len(units := text.encode("utf-16-le")) <= 2 * MAX_CELL_LENGTH:
         return text
-    end = f"… [cut to fit a cell, from {len(text):,} characters]"
+    end = CUT.format(len(text))
     return units[: 2 * (MAX_CELL_LENGTH - len(end))].decode("utf-16-le", "ignore") + end
 
 

@@ -1,6 +1,6 @@
 """`evals.duckdb`: a copy of the journal's ended runs that opens in any DuckDB client."""
 
-import re
+import zlib
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from eval_pipeline.store.labels import Labels
 from eval_pipeline.store.pages import pages, row_bytes
 from eval_pipeline.store.schema import TABLES, no_rows
 from eval_pipeline.store.shortcut import Copy
+from eval_pipeline.store.star import STAR, VIEWS, mentions, views_behind
 
 _PAGE_BYTES = 64 * 2**20
 # A checkpoint would join small row groups into one of 122,880 rows, all in memory.
@@ -39,6 +40,7 @@ def load(path: Path, folders: Sequence[Path], gone: Sequence[str], labels: Label
             # A load may be cut short between pages. A run that is in `runs` is there whole.
             for table in sorted(TABLES, key=lambda table: table == "runs"):
                 _insert(database, table, folders)
+            _define_star(database)
             database.execute("COMMIT; CHECKPOINT")
     except duckdb.ConnectionException:
         return "another program has it open"
@@ -67,12 +69,16 @@ def query(
     sources["labels"] = partial(labels.source)
     sources["dataset_rows"] = partial(rows_of_all, datasets)
 
+    views = views_behind(sql)
+    named = [table for table in sources if mentions(" ".join([sql, *views.values()]), table)]
+
     def read() -> tuple[list[str], list[tuple[Any, ...]]]:
         with copy.connection.cursor() if copy else segments.connect() as connection:
-            named = [table for table in sources if re.search(rf"\b{table}\b", sql, re.IGNORECASE)]
             connection.execute("SET enable_progress_bar = false")
             for table in named or sources:
                 connection.execute(f"CREATE TEMP VIEW {table} AS FROM {sources[table]()}")
+            for name, view in (views if named else VIEWS).items():
+                connection.execute(f"CREATE TEMP VIEW {name} AS {view}")
             try:
                 result = connection.execute(sql)
                 if result is None:
@@ -81,9 +87,20 @@ def query(
             except duckdb.Error as error:
                 if isinstance(error, duckdb.IOException) and str(place) in str(error):
                     raise
-                raise SetupError(f"{error}\nThe tables are {', '.join(sources)}.") from None
+                tables = f"The tables are {', '.join(sources)}. The views are {', '.join(STAR)}."
+                raise SetupError(f"{error}\n{tables}") from None
 
     return despite_merges(read, place)
+
+
+def _define_star(database: duckdb.DuckDBPyConnection) -> None:
+    """Only if it has changed, since defining it takes longer than loading a small run."""
+    mark = f"eval-pipeline {zlib.crc32(repr(VIEWS).encode()):x}"
+    defined = database.execute("SELECT count(*) FROM duckdb_views() WHERE comment = ?", [mark])
+    if defined.fetchone() != (len(VIEWS),):
+        for name, view in VIEWS.items():
+            database.execute(f"CREATE OR REPLACE VIEW {name} AS {view}")
+            database.execute(f"COMMENT ON VIEW {name} IS '{mark}'")
 
 
 def _insert(database: duckdb.DuckDBPyConnection, table: str, folders: Sequence[Path]) -> None:

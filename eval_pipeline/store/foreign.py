@@ -2,10 +2,12 @@
 
 import glob
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import duckdb
+import orjson
 
 from eval_pipeline.records import SetupError
 from eval_pipeline.store import segments
@@ -35,7 +37,13 @@ def _rows(scan: Callable[[duckdb.DuckDBPyConnection], duckdb.DuckDBPyConnection]
             # A relation's own `iter_rows` would first read every row into memory.
             result = scan(engine)
             columns = [column[0] for column in result.description]
+            of_json = [name for name, kind, *_ in result.description if str(kind) == "JSON"]
             while batch := result.fetchmany(_BATCH):
-                yield from (dict(zip(columns, cells, strict=True)) for cells in batch)
+                for cells in batch:
+                    row = dict(zip(columns, cells, strict=True))
+                    for name in of_json:
+                        with suppress(orjson.JSONDecodeError):
+                            row[name] = orjson.loads(row[name] or "null")
+                    yield row
     except duckdb.Error as error:
         raise SetupError(str(error).partition("\n")[0]) from None

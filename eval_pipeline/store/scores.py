@@ -89,14 +89,17 @@ def read_score_names(journal: Journal) -> list[tuple[str, str]]:
     return journal.query("SELECT DISTINCT scorer, name FROM {feedback} ORDER BY ALL")
 
 
-def read_row_scores(journal: Journal, scorer: str, name: str) -> list[tuple[Any, ...]]:
+def read_row_scores(
+    journal: Journal, scorer: str, name: str, page: tuple[int, int] = (0, 2**62)
+) -> list[tuple[Any, ...]]:
     """Position, value, state, rationale, error code and message: one a row."""
+    of_page = f"(FROM {{feedback}} WHERE position BETWEEN {page[0]} AND {page[1]})"
     rows = journal.query(
         f"""
         SELECT position, CASE WHEN count(*) = 1 THEN first(value) ELSE to_json(avg(score)) END,
             arg_max(state, {RANK}), string_agg(rationale, chr(10)),
             min(error_code), arg_min(error_message, error_code)
-        FROM {OF_METRIC} GROUP BY position
+        FROM {OF_METRIC.format(feedback=of_page)} GROUP BY position
         """,
         {"scorer": scorer, "name": name},
     )

@@ -22,7 +22,8 @@ _USER = (
     "langfuse.user.id",
     "traceloop.association.properties.user_id",
 )
-_LABELS = frozenset(_SESSION + _USER)
+_TENANT = ("tenant", "tenant_id", "tenant.id")
+_LABELS = frozenset(_SESSION + _USER + _TENANT)
 
 
 def interpret(trace: Trace) -> None:
@@ -40,6 +41,8 @@ def interpret(trace: Trace) -> None:
     if places := [place for place in places if not place.keys().isdisjoint(_LABELS)]:
         trace.session_id = trace.session_id or _label(places, _SESSION)
         trace.user_id = trace.user_id or _label(places, _USER)
+        if trace.metadata.keys().isdisjoint(_TENANT) and (tenant := _label(places, _TENANT)):
+            trace.metadata = trace.metadata | {"tenant": tenant}
 
 
 def _label(places: list[dict[str, Any]], keys: tuple[str, ...]) -> str | None:
