@@ -1,13 +1,10 @@
 """`dataset create`, `add`, `list`, `show` and `export`."""
 
-from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich.table import Table
-from rich.text import Text
 
 from eval_pipeline.cli.conventions import (
     JsonOption,
@@ -16,18 +13,17 @@ from eval_pipeline.cli.conventions import (
     nearby,
     print_json,
 )
-from eval_pipeline.datasets.managed import DatasetChange, ManagedDataset
+from eval_pipeline.cli.showing_datasets import described, print_row, report_change, sized
+from eval_pipeline.datasets.managed import ManagedDataset
 from eval_pipeline.records import SetupError
-from eval_pipeline.records.values import shorten
-from eval_pipeline.reports import open_console, phrases, plain, print_table
-from eval_pipeline.store import DatasetVersion, Store
+from eval_pipeline.reports import open_console, phrases, print_table
+from eval_pipeline.store import Store
 
 commands = typer.Typer()
 _dataset = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 commands.add_typer(_dataset, name="dataset", help="Keep named, versioned datasets in the store.")
 
 _ROWS_SHOWN = 10
-_CELL_LENGTH = 120
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The dataset.")]
 NameAtVersion = Annotated[
@@ -55,7 +51,7 @@ def create(
     """Make a dataset, empty or with a file's rows."""
     folder = _folder(store)
     change = ManagedDataset(name, folder).create(file, _columns(column, file))
-    _report(change, json)
+    report_change(change, json)
     if not json:
         typer.echo(f"It is in {nearby(folder)}. In a suite, write `data: dataset:{name}`.")
 
@@ -69,6 +65,14 @@ def add(
         str | None,
         typer.Option(metavar="RUN", help="Add a run's failing rows. Give its id, or `latest`."),
     ] = None,
+    reviewed: Annotated[
+        str | None,
+        typer.Option(metavar="RUN", help="Add the rows of a run that people labelled as failing."),
+    ] = None,
+    watched: Annotated[
+        str | None,
+        typer.Option(metavar="SUITE", help="As --reviewed, of a suite's watched traces. Its name."),
+    ] = None,
     traces: Annotated[
         str | None, typer.Option(metavar="FILE", help="Add the requests that traces recorded.")
     ] = None,
@@ -79,16 +83,25 @@ def add(
 
     A row of FILE replaces the stored row that has its id or, if it has none, its inputs.
     Failures and traces come without their outputs, and never replace a row.
+    A reviewer's correction becomes its row's expected response.
     """
-    if [file, failures, traces].count(None) != 2:
-        raise SetupError("Give one thing to add: a FILE, --failures RUN or --traces FILE.")
+    if [file, failures, reviewed, watched, traces].count(None) != 4:
+        raise SetupError(
+            "Give one thing to add: a FILE, --failures RUN, --reviewed RUN, --watched SUITE or "
+            "--traces FILE."
+        )
     dataset, columns = ManagedDataset(name, _folder(store)), _columns(column, file)
     if failures is not None:
-        _report(dataset.add_failures(failures), json, "The run has no failing rows")
+        report_change(dataset.add_failures(failures), json, "The run has no failing rows")
+    elif reviewed is not None or watched is not None:
+        from eval_pipeline.review.feeding_back.failures import add_reviewed
+
+        change = add_reviewed(dataset, reviewed, watched=watched)
+        report_change(change, json, "People have labelled no row there as failing")
     elif traces is not None:
-        _report(dataset.add_traces(traces), json)
+        report_change(dataset.add_traces(traces), json)
     else:
-        _report(dataset.merge(file, columns), json)
+        report_change(dataset.merge(file, columns), json)
 
 
 @_dataset.command("list")
@@ -109,7 +122,7 @@ def list_(
         print_json(versions)
     elif versions:
         columns = ("dataset", "rows", "changed (UTC)", "change")
-        print_table(open_console(), columns, map(_described, versions))
+        print_table(open_console(), columns, map(described, versions))
     else:
         typer.echo(
             f"There are no datasets in {nearby(folder)}. See `eval-pipeline dataset create`."
@@ -132,9 +145,9 @@ def show(
     if json:
         print_json({"version": version, "rows": rows})
         return
-    typer.echo(f"{_sized(version)}.")
+    typer.echo(f"{sized(version)}.")
     for row in rows:
-        _print_row(row)
+        print_row(row)
     if len(rows) < version.rows:
         typer.echo(f"\nThese are the first {len(rows):,}. To see more, raise --limit.")
 
@@ -176,49 +189,3 @@ def _columns(options: list[str] | None, file: str | None) -> dict[str, Any]:
             )
         columns[field] = earlier | {key: column} if key else column
     return columns
-
-
-def _report(change: DatasetChange, json: bool, if_none: str = "There are no rows to add") -> None:
-    if json:
-        print_json(asdict(change))
-        return
-    if change.is_new:
-        counts = _counts(added=change.added, updated=change.updated, unchanged=change.unchanged)
-        typer.echo(f"{_sized(change.version)}{counts and ': '}{counts}.")
-    else:
-        known = f"{phrases.counted(change.unchanged, 'row')} stored already"
-        cause = f"Nothing changed: {known}" if change.unchanged else if_none
-        typer.echo(f"{cause}. Still at {change.version.label}.")
-    if change.masked:
-        typer.echo(f"Keys in {phrases.counted(change.masked, 'row')} are stored as [redacted].")
-
-
-def _print_row(row: dict[str, Any]) -> None:
-    console = open_console()
-    turn = f"  session {row['session_id']}, turn {row['turn']}" if "turn" in row else ""
-    repeat = f"  repeat {row['repeat']}" if "repeat" in row else ""
-    console.print(Text.assemble("\n", plain(row["id"], "bold"), plain(turn + repeat, "dim")))
-    details = Table.grid(padding=(0, 2), pad_edge=True)
-    details.add_column(style="dim", no_wrap=True, min_width=len("expectations"))
-    details.add_column(overflow="fold")
-    for field in ("inputs", "outputs", "expectations", "context", "tags"):
-        if row.get(field) is not None:
-            details.add_row(field, plain(shorten(phrases.fields(row[field]), _CELL_LENGTH)))
-    if "trace" in row:
-        details.add_row("trace", phrases.counted(len(row["trace"]["spans"]), "span"))
-    console.print(details)
-
-
-def _sized(version: DatasetVersion) -> str:
-    return f"{version.label} has {phrases.counted(version.rows, 'row')}"
-
-
-def _counts(**counts: int) -> str:
-    return ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
-
-
-def _described(version: DatasetVersion) -> tuple[str, ...]:
-    counts = _counts(added=version.added, updated=version.updated)
-    otherwise = "created" if version.version == 1 else "turns reordered"
-    change = f"{counts or otherwise}{version.source and ' from '}{version.source}"
-    return version.label, f"{version.rows:,}", f"{version.created_at:%Y-%m-%d %H:%M}", change

@@ -11,14 +11,14 @@ from typing import Any
 from pydantic import ValidationError
 
 from eval_pipeline.datasets.arrivals import Intake, RowsAsGiven
+from eval_pipeline.datasets.cases import Case, ReviewedCases, failures, requests
 from eval_pipeline.datasets.columns import Columns
-from eval_pipeline.datasets.dataset import Dataset
 from eval_pipeline.datasets.exporting import export
 from eval_pipeline.datasets.merging import merged
 from eval_pipeline.datasets.sources import home_expanded
 from eval_pipeline.records import Item, Problems, SetupError
 from eval_pipeline.records.problems import describe_invalid, suggest
-from eval_pipeline.store import DatasetVersion, Journal, Store, failing_leads, read_groups
+from eval_pipeline.store import DatasetVersion, Store
 
 _PREFIX = "dataset:"
 
@@ -47,8 +47,8 @@ class ManagedDataset:
         if at and not (version.isascii() and version.isdigit()):
             raise SetupError(f"`{name}`: a version is a number, as in `{self.name}@1`.")
         self._pinned = int(version) if at else None
-        self._store = Store(store)
-        self._versions = self._store.dataset(self.name)
+        self.store = Store(store)
+        self._versions = self.store.dataset(self.name)
 
     @classmethod
     def all(cls, store: _Folder = None) -> list["ManagedDataset"]:
@@ -63,7 +63,7 @@ class ManagedDataset:
         return list(map(self._versions.describe, self._numbers()))
 
     def at(self, version: int) -> "ManagedDataset":
-        return ManagedDataset(f"{self.name}@{version}", self._store.path)
+        return ManagedDataset(f"{self.name}@{version}", self.store.path)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return self._versions.rows(self._number())
@@ -84,14 +84,26 @@ class ManagedDataset:
 
     def add_failures(self, run: Any = "latest") -> DatasetChange:
         """The failing rows of a result or run id, without outputs. Known rows stay as they are."""
-        store, run_id = (self._store, run) if isinstance(run, str) else (run.store, run.run_id)
+        store, run_id = (self.store, run) if isinstance(run, str) else (run.store, run.run_id)
         _, journal = store.find(run_id)
-        reader = partial(_failures, journal)
+        reader = partial(failures, journal)
         return self._change(reader, f"failures of run {journal.run_id}", update=False)
 
     def add_traces(self, traces: Any) -> DatasetChange:
         """What the traces were asked, as rows to run an app on. To keep them whole, use `merge`."""
-        return self._change(partial(_requests, traces), _source_of(traces), update=False)
+        return self._change(partial(requests, traces), _source_of(traces), update=False)
+
+    def add_cases(self, cases: Iterable[Case], source: str) -> DatasetChange:
+        """For `add_reviewed`. A known row gets its correction, and is otherwise left as it is."""
+        self._last_before_change(is_first=False)
+        reviewed = ReviewedCases(cases)
+        change = self._change(reviewed.groups, source, update=False)
+        if not (rows := list(reviewed.corrected(self))):
+            return change
+        fix = self._change(RowsAsGiven(rows, Columns()).groups, source)
+        unchanged = max(change.unchanged - fix.updated, 0)
+        is_new, masked = change.is_new or fix.is_new, change.masked
+        return replace(fix, is_new=is_new, added=change.added, unchanged=unchanged, masked=masked)
 
     def export(self, path: str | os.PathLike[str]) -> DatasetVersion:
         """To a `.jsonl` or `.csv` file."""
@@ -102,9 +114,9 @@ class ManagedDataset:
     def _numbers(self) -> list[int]:
         if numbers := self._versions.numbers():
             return numbers
-        hint = suggest(self.name, (each.name for each in self._store.datasets()))
+        hint = suggest(self.name, (each.name for each in self.store.datasets()))
         raise SetupError(
-            f"There is no dataset `{self.name}` in {self._store.path}. "
+            f"There is no dataset `{self.name}` in {self.store.path}. "
             + (hint or f"Make it with `eval-pipeline dataset create {self.name}`.")
         )
 
@@ -122,7 +134,7 @@ class ManagedDataset:
             mapping = Columns.model_validate(columns or {})
         except ValidationError as error:
             raise SetupError(*describe_invalid(error, "`columns`", Columns.model_fields)) from None
-        data, source = resolve_managed(data, self._store) or (data, _source_of(data))
+        data, source = resolve_managed(data, self.store) or (data, _source_of(data))
         return RowsAsGiven(data, mapping).groups, source
 
     def _last_before_change(self, is_first: bool) -> int:
@@ -133,7 +145,7 @@ class ManagedDataset:
             )
         if is_first and self._versions.numbers():
             raise SetupError(
-                f"There is a dataset `{self.name}` in {self._store.path} already. "
+                f"There is a dataset `{self.name}` in {self.store.path} already. "
                 "Add rows to it, or choose another name."
             )
         return 0 if is_first else self._number()
@@ -149,7 +161,7 @@ class ManagedDataset:
             taken = {group[0].lead: intake.take(group) for group in read(problems)}
             groups = [taken[lead] for lead in sorted(taken)]
             problems.raise_any()
-            self._store.create()
+            self.store.create()
             with self._versions.locked():
                 # Another writer may have come first.
                 last = self._last_before_change(is_first)
@@ -194,34 +206,3 @@ def resolve_managed(
 
 def _source_of(data: Any) -> str:
     return Path(data).name if isinstance(data, str | os.PathLike) else "Python"
-
-
-def _failures(journal: Journal, problems: Problems) -> Iterator[list[Item]]:
-    """Each row or whole session once, in however many repeats it failed."""
-    leads, seen = failing_leads(journal), set()
-    for stored in read_groups(journal, spans=False):
-        group = [item for item, _ in stored]
-        if group[0].lead in leads and group[0].id not in seen:
-            seen.add(group[0].id)
-            yield [_as_case(item, {"from_run": journal.run_id}, problems) for item in group]
-
-
-def _requests(traces: Any, problems: Problems) -> Iterator[list[Item]]:
-    """A request that was made many times is one row."""
-    for group in Dataset(traces, Columns()).groups(problems):
-        if group[0].session_id or group[0].id == group[0].cluster:
-            yield [_as_case(item, _from_trace(item), problems) for item in group]
-
-
-def _from_trace(item: Item) -> dict[str, str]:
-    is_recorded = item.trace and not item.trace.is_minimal
-    return {"from_trace": item.trace.trace_id} if item.trace and is_recorded else {}
-
-
-def _as_case(item: Item, tags: dict[str, str], problems: Problems) -> Item:
-    if item.inputs is None:
-        problems.in_row(
-            item.origin,
-            "it has no inputs, so no app could be run on it. To keep its outputs, merge the data.",
-        )
-    return replace(item, outputs=None, trace=None, repeat=0, tags=item.tags | tags)

@@ -1,0 +1,1 @@
+"""What reviewed runs give back: regression tests, training data, and what to fix first."""
