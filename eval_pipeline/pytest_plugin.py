@@ -52,7 +52,8 @@ def _evaluate(
     tags = {"pytest_test": test.nodeid.removesuffix(f"[{case}]")}
     tags |= {} if case is None else {"pytest_case": case}
     settings["tags"] = {**suite.tags, **(settings.get("tags") or {}), **tags}
-    return evaluate(suite, *given, **{"progress": False} | settings)
+    settings.setdefault("progress", False)
+    return evaluate(suite, *given, **settings)
 
 
 def _name_for(test: pytest.Item) -> str:

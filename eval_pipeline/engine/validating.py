@@ -1,5 +1,6 @@
 """The preflight check of a whole suite, where there may be no keys."""
 
+from eval_pipeline.engine.baselines import Missing, find_baseline
 from eval_pipeline.engine.checking import checking
 from eval_pipeline.engine.options import Options
 from eval_pipeline.engine.suite import Suite
@@ -18,8 +19,15 @@ def validate(suite: Suite) -> list[str]:
             check.preflight.problems.raise_any()
             return check.notes
     if variants := suite.by_variant():
-        return check_variants(variants, options, store)
+        return check_variants(variants, options, store) + _of_baseline(suite, store)
     with checking(suite, options, store) as check:
         if not sum(1 for _ in check.groups()):
             raise SetupError("The data has no rows, so no run could pass. Add some.")
-        return check.notes
+        return check.notes + _of_baseline(suite, store)
+
+
+def _of_baseline(suite: Suite, store: Store) -> list[str]:
+    """No problem, as the first one has to come from a run."""
+    if suite.baseline and isinstance(found := find_baseline(suite, store), Missing):
+        return [f"A `max_drop` gate would be inconclusive: {found.why}."]
+    return []

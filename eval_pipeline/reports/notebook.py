@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 # Colours and fonts are the notebook's, so that a dark theme works.
 _STYLE = (
     ".eval-pipeline table{margin:1em 0;border-collapse:collapse;table-layout:auto}"
-    ".eval-pipeline :is(th,td){text-align:left!important;padding:.3em .8em;vertical-align:top}"
+    ".eval-pipeline :is(th,td){text-align:left!important;padding:.3em .8em;vertical-align:baseline}"
     ".eval-pipeline code{overflow-wrap:anywhere}"
 )
 
