@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from eval_pipeline.review.judge_table import compare_judges
     from eval_pipeline.review.labelling import add_labels
     from eval_pipeline.review.preferring import pairwise
+    from eval_pipeline.review.queue import review_queue
     from eval_pipeline.review.weighing import learn_weights
     from eval_pipeline.viewer.reporting import report
 else:
@@ -56,6 +57,7 @@ else:
         "priorities": "review.feeding_back.ranking",
         "plan_explanation": "reports.explaining",
         "prune": "orchestration.pruning",
+        "review_queue": "review.queue",
         "report": "viewer.reporting",
         "training_data": "review.feeding_back.training",
     }
@@ -105,6 +107,7 @@ __all__ = [
     "priorities",
     "prune",
     "report",
+    "review_queue",
     "scorer",
     "to_otlp",
     "to_otlp_protobuf",

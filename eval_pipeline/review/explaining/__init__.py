@@ -1,0 +1,1 @@
+"""Masks parts of a row, scores it again, and finds which parts drive the score."""
