@@ -91,7 +91,7 @@ def _by_people(store: Store, runs: Sequence[tuple[Run, Journal]]) -> Iterator[Ov
 
 def _ranked(figures: list[Figures], days: float) -> Iterator[Priority]:
     most = max(each.errors for each in figures)
-    kinds = defaultdict(set)
+    kinds: dict[str, set[str]] = defaultdict(set)
     for each in figures:
         for metric, counts in each.feedback.items():
             kinds[metric].update(counts)
