@@ -27,8 +27,11 @@ def open_console(*, stderr: bool = False) -> Console:
 
 def plain(value: Any, style: str = "") -> Text:
     """With control characters spelled out, so that an app's output cannot drive the terminal."""
-    text = labelled(to_text(value))
-    return Text(_CONTROLS.sub(lambda m: f"\\x{ord(m[0]):02x}", text), style)
+    return Text(spelled_out(labelled(to_text(value))), style)
+
+
+def spelled_out(text: str) -> str:
+    return _CONTROLS.sub(lambda m: f"\\x{ord(m[0]):02x}", text)
 
 
 def print_prose(console: Console, text: str, style: str = "") -> None:

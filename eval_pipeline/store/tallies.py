@@ -25,13 +25,14 @@ SELECT position, bool_or(in_scope) AS in_scope, coalesce(max(sample_rate), 'NaN'
 FROM {feedback} WHERE scorer = $scorer GROUP BY position ORDER BY position
 """
 
-# Feedback of one name is averaged within its row.
+# Feedback of one name is averaged within its row. A value's first character tells a boolean or a
+# text from a number, at far less cost than parsing it.
 _SCORES = f"""
 SELECT position, max({RANK}) - 1 AS states,
     coalesce(if(count(score) = count_if(state = 'scored'), avg(score), NULL), 'NaN') AS scores,
     coalesce(bool_and(passed)::TINYINT, -1) AS passed,
     count(score) > 0 AS has_number,
-    bool_and(score IS NULL OR json_type(value) IN ('BOOLEAN', 'VARCHAR')) AS is_binary
+    bool_and(score IS NULL OR chr(ascii(value)) IN ('t', 'f', '"')) AS is_binary
 FROM {OF_METRIC} GROUP BY position
 """
 
@@ -107,13 +108,17 @@ def read_tagged(journal: Journal) -> list[tuple[str, str, Any]]:
     """Each tag's commonest values, in any letter case, with the positions of their rows."""
     columns = journal.columns(
         f"""
-        SELECT tag, arg_min(value, position) AS spelling, list(position) AS positions
+        SELECT tag, arg_min(value, first) AS spelling, list_sort(flatten(list(alike))) AS positions
         FROM (
-            SELECT position, unnest(map_keys(pairs)) AS tag, unnest(map_values(pairs)) AS value
-            FROM (SELECT position, tags::JSON::MAP(VARCHAR, VARCHAR) AS pairs FROM {{items}})
+            SELECT first, alike, unnest(map_keys(pairs)) AS tag, unnest(map_values(pairs)) AS value
+            FROM (
+                SELECT min(position) AS first, list(position) AS alike,
+                    tags::JSON::MAP(VARCHAR, VARCHAR) AS pairs
+                FROM {{items}} GROUP BY tags
+            )
         )
         WHERE value != '' GROUP BY tag, lower(value)
-        QUALIFY row_number() OVER (PARTITION BY tag ORDER BY count(*) DESC, min(position))
+        QUALIFY row_number() OVER (PARTITION BY tag ORDER BY sum(len(alike)) DESC, min(first))
             <= {_VALUES_OF_A_TAG}
         ORDER BY tag, spelling
         """

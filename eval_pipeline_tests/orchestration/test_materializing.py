@@ -23,6 +23,7 @@ def test_materializations_show_counts_metrics_cost_and_failing_rows(provider, ma
 
     assert list(shown) == STAGES
     assert {stage["run_id"] for stage in shown.values()} == {run.run_id}
+    assert {s["viewer"] for s in shown.values()} == {f"http://127.0.0.1:3100/runs/{run.run_id}"}
     assert shown["dataset"]["dagster/row_count"] == shown["traces"]["dagster/row_count"] == 4
     assert metrics["correctness/mean"] == shown["item_scores"]["correctness/mean"] == 0.75
     assert (metrics["verdict"], metrics["model_calls"]) == ("pass", 4)

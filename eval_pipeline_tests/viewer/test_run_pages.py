@@ -98,6 +98,7 @@ def test_a_run_under_way_is_shown(viewer, evaluate):
     assert positions(seen[1]) == [0]
 
 
+@pytest.mark.slow
 def test_suites_show_trends_and_drift_and_only_count_their_side_runs(viewer, evaluate):
     whole = [evaluate(answered(4, wrong), [exact], name="bot") for wrong in ([], [0])]
     evaluate(answered(4), [exact], name="bot", limit=1)
@@ -118,12 +119,28 @@ def test_suites_show_trends_and_drift_and_only_count_their_side_runs(viewer, eva
     assert "cannot be read" in text_of(viewer.get("/"))
 
 
+@pytest.mark.slow
+def test_unusual_runs_are_shown(viewer, evaluate):
+    rows, gates = answered(300, wrong=range(200)), ["exact/mean >= 0.9"]
+    repeated = evaluate([{"inputs": {"n": n}} for n in (4, 5, 30)], [right], app, repeats=3)
+    for result, words in [
+        (repeated, "pass@3"),
+        (evaluate(scorers=[size], from_run=repeated.run_id), f"those of run {repeated.run_id}"),
+        (evaluate(rows, [exact], gates=gates, stop_early=True), "Not sampled"),
+        (evaluate([{"inputs": {"n": 30}}], [], app), "App failed 1"),
+    ]:
+        assert words in text_of(viewer.get(Links().run(result.run_id)))
+        assert positions(viewer.get(Links().run(result.run_id, sort="lowest")))
+    assert "rescored" in text_of(viewer.get("/"))
+
+
 def test_awkward_text_stays_text_and_its_links_work(viewer):
     address = Links().run(awkward.awkward_run().run_id)
     for each in ("/", Links().runs(suite=awkward.SUITE), address, f"{address}?search=<script>"):
         response = viewer.get(each)
         assert "=1+1 <script>alert(1)</script>" in text_of(response)
         assert "{{ 7*7 }}" in text_of(response)
+        assert "\\x00\\x07\\x1b[31m suite" in text_of(response)
         assert not re.search("<script>|<img", response.text)
     run = viewer.get(address)
     assert sorted(positions(run)) == [0, 1, 2, 3, 4]
@@ -141,9 +158,10 @@ def test_links_from_outside_take_their_address_from_a_variable(monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_narrow_screen_and_the_keyboard_lead_from_the_runs_to_a_row(page):
+def test_a_narrow_screen_and_the_keyboard_lead_from_the_runs_to_a_row(request):
     awkward.awkward_run()
     showcase()
+    page = request.getfixturevalue("page")  # Its event loop would keep the judge from starting.
     page.set_viewport_size(NARROW)
 
     def follow(pattern, *keys):

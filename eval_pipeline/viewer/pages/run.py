@@ -1,6 +1,7 @@
 """One run."""
 
 from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +15,7 @@ from eval_pipeline.analysis import COUNTS
 from eval_pipeline.analysis.slices import Slice
 from eval_pipeline.engine import Result
 from eval_pipeline.records import MetricSummary, Run, SetupError, State, Verdict
+from eval_pipeline.store import Journal
 from eval_pipeline.store.browsing import BY_SCORE, ORDERS, OUTCOMES, Choice, browse, count_states
 from eval_pipeline.viewer.paging import Paging
 from eval_pipeline.viewer.requests import page, result_of
@@ -28,15 +30,18 @@ def run_page(request: Request) -> Response:
     query = {name: asked.get(name, "") for name in _FILTERS}
     if query["sort"] in BY_SCORE and not query["metric"] and (first := _most_at_fault(result.run)):
         query["metric"] = first.name  # Scores of different metrics cannot be ranked together.
-    shown = rows_of(result, query, Paging.asked(asked.get("page"), _ROWS_A_PAGE))
-    return page("run.html", **overview_of(result, query["metric"]), **shown)
+    with ThreadPoolExecutor(1) as beside:
+        overview = beside.submit(overview_of, result, query["metric"])
+        shown = rows_of(result, query, Paging.asked(asked.get("page"), _ROWS_A_PAGE))
+    return page("run.html", **overview.result(), **shown)
 
 
 def overview_of(result: Result, metric: str | None = None) -> dict[str, Any]:
     """What `run_overview.html` shows. Slices are of that metric, or of the one most at fault."""
     run = result.run
     sliced = result.summary(metric) if metric else _most_at_fault(run)
-    counts = count_states(result.journal)
+    journal = result.journal
+    counts = _kept_counts(journal.folder, run.ended_at) if run.ended_at else count_states(journal)
     return {
         "run": run,
         "reason": result.reason,
@@ -113,14 +118,19 @@ def _with_dimensions(summaries: list[MetricSummary]) -> list[tuple[MetricSummary
 
 def _slices(result: Result, summary: MetricSummary) -> list[Slice]:
     """A tag that every row shares says nothing new."""
-    found = _read_slices(result.store.path, result.run_id, result.run.ended_at, summary.name)
+    found = _kept_slices(result.store.path, result.run_id, result.run.ended_at, summary.name)
     return [each for each in found if each.counts != summary.counts]
 
 
 @lru_cache(maxsize=32)
-def _read_slices(store: Path, run_id: str, ended_at: datetime | None, metric: str) -> list[Slice]:
+def _kept_slices(store: Path, run_id: str, ended_at: datetime | None, metric: str) -> list[Slice]:
     """They read every row, so they are kept. A run that is resumed ends at another time."""
     return Result.load(run_id, store).slices(metric)
+
+
+@lru_cache(maxsize=32)
+def _kept_counts(journal: Path, ended_at: datetime) -> dict[State, int]:
+    return count_states(Journal(journal))
 
 
 routes = [Route("/runs/{run_id}", run_page)]
