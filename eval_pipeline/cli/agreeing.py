@@ -9,6 +9,7 @@ from eval_pipeline.cli.conventions import JsonOption, StoreOption, existing_stor
 from eval_pipeline.engine import Result
 from eval_pipeline.reports import open_console, phrases
 from eval_pipeline.reports.agreement import print_agreement
+from eval_pipeline.reports.console import print_prose
 
 commands = typer.Typer()
 
@@ -46,8 +47,10 @@ def agreement(
 
 @commands.command()
 def label(
-    file: Annotated[Path, typer.Argument(help="With id and label; also rationale, rater, repeat.")],
-    run: RunArgument = "latest",
+    file: Annotated[Path, typer.Argument(help="A sheet from `review`, or any with id and label.")],
+    run: Annotated[
+        str | None, typer.Argument(help="A run's id. By default the sheet's, or the latest.")
+    ] = None,
     metric: Annotated[str | None, typer.Option(help="Needed where the run has several.")] = None,
     rater: Annotated[str, typer.Option(help="Whose labels they are.")] = "human",
     random_sample: Annotated[
@@ -58,11 +61,14 @@ def label(
     json: JsonOption = False,
 ) -> None:
     """Store people's labels of a run's outputs."""
-    from eval_pipeline.review.labelling import add_labels
+    from eval_pipeline.review.labelling import add_rows, rows_in, run_named_in
 
-    result = Result.load(run, existing_store(store).path)
-    count = add_labels(result, file, metric=metric, rater=rater, random_sample=random_sample)
+    folder, rows = existing_store(store).path, rows_in(file)
+    result = Result.load(run or run_named_in(rows) or "latest", folder)
+    count, notes = add_rows(result, rows, metric, rater, random_sample)
     if json:
-        print_json({"run_id": result.run_id, "labels": count})
+        print_json({"run_id": result.run_id, "labels": count} | ({"notes": notes} if notes else {}))
     else:
         typer.echo(f"Stored {phrases.counted(count, 'label')} for run {result.run_id}.")
+        for note in notes:
+            print_prose(open_console(), note)

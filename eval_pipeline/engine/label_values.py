@@ -17,7 +17,7 @@ _PAIRS = (("yes", "no"), ("true", "false"), ("pass", "fail"))
 _YES = {"yes": True, "y": True, "true": True, "t": True, "1": True}
 _YES |= {"no": False, "n": False, "false": False, "f": False, "0": False}
 _PASSES = {"pass": True, "passed": True, "fail": False, "failed": False}
-_BLANKS = {"", "-", "n/a", "na", "nan", "none", "null"}
+BLANKS = {"", "-", "n/a", "na", "nan", "none", "null"}
 
 
 @dataclass
@@ -89,7 +89,7 @@ class Values:
         word = _spelling(label)
         if self.kind == "labels" and (choice := self._choice(word)) is not None:
             return choice
-        if label is None or word in _BLANKS:
+        if label is None or word in BLANKS:
             return None
         if self.is_open:
             self.numbers.setdefault(_hashable(label), None)

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from eval_pipeline.datasets.cells import parsed
 from eval_pipeline.engine.label_values import Values
@@ -13,6 +13,9 @@ from eval_pipeline.records import Problems, SetupError, Stage, State
 from eval_pipeline.records.problems import suggest
 from eval_pipeline.store.judged import read_cells, read_judged, read_keys, read_values
 from eval_pipeline.store.labels import Label
+
+if TYPE_CHECKING:
+    from eval_pipeline.analysis.tally import Tally
 
 HUMAN = "human"
 """Unless the rows have such a key, it stands for the stored labels under the metric's name."""
@@ -45,6 +48,8 @@ class LabelledRow:
     sampled_number: float | None = None
     """The same, from only the raters who labelled it as part of a random sample."""
     random_sample: bool = False
+    saw_verdict: bool = False
+    """A rater gave their label after they had been shown the judge's."""
 
 
 @dataclass
@@ -54,6 +59,8 @@ class Labelled:
     """Those with a label, in input order."""
     keys: list[str]
     """The rows' own keys that labels came from. The rest were stored."""
+    tally: "Tally"
+    """Of all the metric's rows."""
 
 
 def read_labels(
@@ -65,9 +72,12 @@ def read_labels(
     """
     summary, values = result.summary(metric), values_of(result, metric)
     given, keys = _given(result, metric, [labels] if isinstance(labels, str) else labels)
-    judged = {r.position: r for r in read_judged(result.journal, summary.scorer, summary.feedback)}
+    positions = {label.position for label in given}
+    said_of = read_judged(result.journal, summary.scorer, summary.feedback, positions)
+    judged = {each.position: each for each in said_of}
     tally, states = result.tally(metric), list(State)
-    state_at = dict(zip(tally.positions.tolist(), tally.states.tolist(), strict=True))
+    ended = zip(tally.positions.tolist(), tally.states.tolist(), strict=True)
+    state_at = {position: state for position, state in ended if position in judged}
     of_session = {judged[p].lead: p for p in state_at if summary.stage is Stage.SESSION_SCORES}
 
     problems, rows = Problems(), dict[int, LabelledRow]()
@@ -92,6 +102,7 @@ def read_labels(
             problems.in_row(
                 said.origin, f"`{label.rater}` gave this session several labels. Keep one."
             )
+        row.saw_verdict |= bool(label.saw_verdict)
         if label.rationale:
             row.reasons[label.rater] = label.rationale
         if label.random_sample or (random_sample and label.name in keys):
@@ -103,7 +114,7 @@ def read_labels(
         if votes := sampled.get(row.position):
             row.random_sample = True
             _, row.sampled_number = _majority(list(votes.values()), values, is_whole)
-    return Labelled(values, [rows[position] for position in sorted(rows)], keys)
+    return Labelled(values, [rows[position] for position in sorted(rows)], keys, tally)
 
 
 def values_of(result: Result, metric: str) -> Values:

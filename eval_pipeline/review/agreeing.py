@@ -16,7 +16,7 @@ from eval_pipeline.analysis.tally import Tally
 from eval_pipeline.engine import Result
 from eval_pipeline.engine.correcting import OF_OTHER_OUTPUTS, sampled_numbers
 from eval_pipeline.engine.label_values import Values
-from eval_pipeline.engine.labels import HUMAN, Labelled, LabelledRow, read_labels
+from eval_pipeline.engine.labels import HUMAN, Labelled, LabelledRow, NoLabelsError, read_labels
 from eval_pipeline.records import SetupError, State
 from eval_pipeline.records.problems import quoted
 from eval_pipeline.review.agreement_words import describe
@@ -88,8 +88,8 @@ def agreement(
     result = Result.of(result, store)
     found = read_labels(result, metric, labels, random_sample=random_sample)
     if not found.rows:
-        raise SetupError(f"Every label for `{metric}` in run {result.run_id} is blank.")
-    tally = result.tally(metric)
+        raise NoLabelsError(f"Every label for `{metric}` in run {result.run_id} is blank.")
+    tally = found.tally
     fit = _accounted(result.run_id, result.summary(metric).name, found)
     _measure(fit, found, tally)
     if found.keys and had_an_app(result):
@@ -100,6 +100,11 @@ def agreement(
         fit.notes.append(
             "This judge is shown the rows' expectations. If the labels are among those, it can "
             "copy them: keep them in a tag, or store them with `add_labels`."
+        )
+    if swayed := sum(row.saw_verdict for row in found.rows):
+        fit.notes.append(
+            f"Rows whose label was changed after the judge's verdict was seen: {swayed:,}. "
+            "They may flatter it."
         )
     _correct(fit, found, tally)
     return fit

@@ -1,5 +1,6 @@
 """Reads what labels are set against: a scorer's values, and the cells that may hold labels."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import orjson
@@ -38,19 +39,29 @@ class Judged(NamedTuple):
     error: str | None
 
 
-def read_judged(journal: Journal, scorer: str, name: str) -> list[Judged]:
-    """Every row, with what the scorer said of it. Several Feedback of one name are averaged."""
+def read_judged(
+    journal: Journal, scorer: str, name: str, positions: Iterable[int] | None = None
+) -> list[Judged]:
+    """Each row, with what the scorer said of it. Several Feedback of one name are averaged.
+
+    With `positions`, only those rows and the other turns of their sessions.
+    """
+    listed = f"position IN (SELECT unnest('{list(positions or ())}'::BIGINT[]))"
+    chosen = "true" if positions is None else f"lead IN (SELECT lead FROM {{items}} WHERE {listed})"
     ((document,),) = journal.query(
-        """
+        f"""
+        WITH chosen AS (FROM {{items}} WHERE {chosen})
         SELECT to_json(list(json_array(
             position, item_id, repeat, lead, session_id, origin, value, rationale, error
         ) ORDER BY position))
-        FROM {items} LEFT JOIN (
+        FROM chosen LEFT JOIN (
             SELECT position, min(error_message) AS error,
                 CASE WHEN count(*) FILTER (name = $name) = 1 THEN first(value) FILTER (name = $name)
                     ELSE to_json(avg(score) FILTER (name = $name)) END AS value,
                 string_agg(rationale, chr(10)) FILTER (name = $name) AS rationale
-            FROM {feedback} WHERE scorer = $scorer AND name IN ($name, $scorer) GROUP BY position
+            FROM {{feedback}} WHERE scorer = $scorer AND name IN ($name, $scorer)
+                AND position IN (SELECT position FROM chosen)
+            GROUP BY position
         ) USING (position)
         """,
         {"scorer": scorer, "name": name},
@@ -91,3 +102,8 @@ def read_places(journal: Journal, ids: list[str | None]) -> dict[str, dict[int, 
     for item_id, repeat, position in rows:
         places.setdefault(item_id, {})[repeat] = position
     return places
+
+
+def read_traced(journal: Journal) -> set[int]:
+    """The positions of the rows that have an output."""
+    return {position for (position,) in journal.query("SELECT position FROM {traces}")}

@@ -4,8 +4,9 @@ A label is tied to its item's id and to a digest of what was asked and answered.
 any run in which that item has that answer, and for no other.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,7 +41,10 @@ FROM (
         said ->> '$.source.source_id' AS rater, said ->> 'rationale' AS rationale, place
     FROM (
         SELECT position, unnest(all_said) AS said, generate_subscripts(all_said, 1) AS place
-        FROM (SELECT position, recorded_feedback -> '$[*]' AS all_said FROM {traces})
+        FROM (
+            SELECT position, recorded_feedback -> '$[*]' AS all_said
+            FROM {traces} WHERE strlen(recorded_feedback) > 2
+        )
     )
     WHERE upper(said ->> '$.source.source_type') = 'HUMAN' AND (said ->> 'value') IS NOT NULL
 )
@@ -86,11 +90,12 @@ class Labels:
         )
         keys = {p: {"item_id": i, "repeat": r, "digest": d} for p, i, r, d in answers}
         is_declared = any(label.random_sample is not None for label in labels)
-        population = journal.query(_POPULATION % _ALL_ANSWERS)[0][0] if is_declared else None
+        population = _population(journal) if is_declared else None
         rows = [
             label._asdict()
             | keys[label.position]
-            | {"run_id": journal.run_id, "population": population, "from_trace": False}
+            | {"run_id": journal.run_id, "from_trace": False}
+            | {"population": None if label.random_sample is None else population}
             | {"random_sample": bool(label.random_sample)}
             for label in labels
         ]
@@ -120,19 +125,25 @@ class Labels:
         since, the labels that still hold are of those that did not change, which is no fair draw.
         With `positions`, only those rows are read, which cannot tell whether a sample was random.
         """
-        chosen = sessions = "true"
-        if positions is not None:
-            chosen = f"position IN ({', '.join(map(str, positions)) or 'NULL'})"
-            sessions = f"lead IN (SELECT lead FROM {{items}} WHERE {chosen})"
+        listed = ", ".join(map(str, positions or ())) or "NULL"
+        shown = "true" if positions is None else f"position IN ({listed})"
+        found = self._query(
+            journal,
+            "SELECT lead, bool_or(population IS NOT NULL) "
+            f"FROM {{items}} JOIN %s USING (item_id) WHERE {shown} GROUP BY lead",
+        )
+        leads = f"lead IN (SELECT unnest('{[lead for lead, _ in found]}'::BIGINT[]))"
+        is_declared = positions is None and any(declared for _, declared in found)
+        population = _population(journal) if is_declared else ""
         rows = self._query(
             journal,
             f"""
-            WITH answers AS MATERIALIZED ({_ANSWERS % sessions}), given AS (
+            WITH given AS (
                 SELECT a.position, name, rater, value, rationale, correction, saw_verdict,
                     (NOT from_trace, sequence, l.repeat = a.repeat) AS rank,
-                    CASE WHEN l.repeat = a.repeat AND population = ({_POPULATION % "FROM answers"})
+                    CASE WHEN l.repeat = a.repeat AND population = '{population}'
                         THEN random_sample END AS drawn
-                FROM %s l JOIN answers a USING (item_id, digest)
+                FROM %s l JOIN ({_ANSWERS % leads}) a USING (item_id, digest)
                 UNION ALL
                 SELECT position, name, rater, value, rationale, NULL, NULL,
                     (false, 1e18::BIGINT, true), NULL
@@ -141,7 +152,7 @@ class Labels:
             SELECT position, name, rater, arg_max_null(value, rank), arg_max_null(rationale, rank),
                 arg_max(drawn, rank), arg_max_null(correction, rank),
                 arg_max_null(saw_verdict, rank)
-            FROM given WHERE {chosen} GROUP BY ALL ORDER BY position, rater
+            FROM given WHERE {shown} GROUP BY ALL ORDER BY position, rater
             """,
         )
         return [
@@ -180,3 +191,18 @@ class Labels:
             self._unsynced.touch()
         except (duckdb.Error, OSError) as error:
             raise StoreError(f"Labels cannot be written to {self._folder}: {error}") from error
+
+
+def _population(journal: Journal) -> str:
+    """Stands for all of the run's answers. It reads every one, so it is kept until they change."""
+
+    def read() -> str:
+        files = (f for table in ("items", "traces") for f in segments.listed(journal.folder, table))
+        return _population_of(journal.folder, tuple((f, f.path.stat().st_mtime_ns) for f in files))
+
+    return despite_merges(read, journal.folder)
+
+
+@lru_cache(maxsize=32)
+def _population_of(folder: Path, files: Hashable) -> str:
+    return str(Journal(folder).query(_POPULATION % _ALL_ANSWERS)[0][0])
