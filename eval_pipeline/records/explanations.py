@@ -1,6 +1,7 @@
 """Which parts of one row drive one score."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from eval_pipeline.records.model_calls import Usage
@@ -79,5 +80,8 @@ class Explanation:
         """From -1 for the part that hurts most to 1 for the one that helps most. Noise is 0."""
         if not (part.weight and part.is_clear):
             return 0.0
-        strongest = max(abs(each.weight or 0) for each in self.parts)
-        return part.weight / strongest * (1 if self.higher_is_better else -1)
+        return part.weight / self._strongest * (1 if self.higher_is_better else -1)
+
+    @cached_property
+    def _strongest(self) -> float:
+        return abs(self.ranked[0].weight or 0)

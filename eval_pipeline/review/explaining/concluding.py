@@ -28,8 +28,8 @@ def conclude(study: Study, side: Result) -> Explanation:
     scored = (s for scores in said for s in scores if s.state is State.SCORED)
     names = list(dict.fromkeys(score.feedback.name for score in scored)) or [subject.scorer.name]
     metric = subject.feedback or (subject.scorer.name if subject.scorer.name in names else names[0])
-    if others := [name for name in names if name != metric]:
-        notes.append(f"The scorer also gives {quoted(others)}. Name one as `metric` to explain it.")
+    if metric != subject.scorer.name and not (subject.feedback and metric in names):
+        notes.append(f"The scorer gave {quoted(names)}. Choose among them with `metric`.")
 
     own = [_of_metric(scores, metric) for scores in said]
     whole, numbers = _value(own[0]), list(map(_number, own))
