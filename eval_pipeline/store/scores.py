@@ -15,8 +15,8 @@ RANK = f"list_position({[state.value for state in State]}, state)"
 OF_METRIC = """(
     WITH own AS NOT MATERIALIZED (FROM {feedback} WHERE scorer = $scorer AND name = $name)
     FROM own UNION ALL
-    FROM {feedback} WHERE scorer = $scorer AND name = $scorer AND $name != $scorer
-        AND state != 'scored' AND position NOT IN (SELECT position FROM own)
+    FROM {feedback} ANTI JOIN own USING (position)
+    WHERE scorer = $scorer AND name = $scorer AND $name != $scorer AND state != 'scored'
 )"""
 
 

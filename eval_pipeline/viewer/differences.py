@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from eval_pipeline.scorers.text import pieces_of
 
-_COMPARED = 20_000
+_COMPARED = 6_000
 """Characters, from where the texts part. The work grows as its square."""
 _AROUND = 160
 
@@ -25,7 +25,8 @@ def difference(before: str, after: str, limit: int = 3000) -> Difference:
     from rapidfuzz.distance import Indel, Prefix
 
     # From a little before they part, so that a late change in a long text is not missed.
-    start = 0 if before == after else max(0, Prefix.similarity(before, after) - _COMPARED // 10)
+    is_long = max(len(before), len(after)) > limit
+    start = max(0, Prefix.similarity(before, after) - _AROUND) if is_long and before != after else 0
     old, new = (pieces_of(text[start : start + _COMPARED]) for text in (before, after))
     pairs: list[tuple[str, str]] = []
     for _, a, b, c, d in Indel.opcodes(old, new).as_list():
@@ -44,7 +45,6 @@ def difference(before: str, after: str, limit: int = 3000) -> Difference:
             was, now = earlier[0] + was, earlier[1] + now
         pairs.append((was, now))
 
-    is_long = max(len(before), len(after)) > limit
     sides = [
         [
             Part(_abridged(p[0])) if is_long and p[0] == p[1] else Part(p[n], p[0] != p[1])
@@ -52,6 +52,8 @@ def difference(before: str, after: str, limit: int = 3000) -> Difference:
         ]
         for n in (0, 1)
     ]
+    if start:
+        sides = [[Part("… "), *side] for side in sides]
     return Difference(_within(sides[0], limit), _within(sides[1], limit), is_long)
 
 
@@ -60,7 +62,7 @@ def _abridged(text: str) -> str:
 
 
 def _within(parts: list[Part], limit: int) -> list[Part]:
-    kept = []
+    kept: list[Part] = []
     for part in parts:
         if len(part.text) > limit:
             return [*kept, part._replace(text=part.text[:limit]), Part(" …")]

@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from eval_pipeline.engine import Result
 from eval_pipeline.records import SetupError
+from eval_pipeline.reports.comparison import spending_lines
 from eval_pipeline.reports.markdown import as_markdown
 from eval_pipeline.store.baselines import pinned_runs
 from eval_pipeline.store.browsing import Choice, browse
@@ -94,6 +95,7 @@ def _as_html(result: Result, baseline: Result | None) -> str:
     return render(
         "report.html",
         **{"comparison": None} | overview_of(result) | compared,
+        spending=list(spending_lines(compared["comparison"].spending)) if compared else [],
         rows=rows,
         links=_Anchors(result.run_id, [view.material.item.position for view, _ in rows]),
         styles=Markup("".join((static / f"{name}.css").read_text("utf-8") for name in _STYLES)),

@@ -32,7 +32,7 @@ class Room:
 
     @classmethod
     def unbounded(cls) -> "Room":
-        return cls(*[sys.maxsize] * 4)
+        return cls(sys.maxsize, sys.maxsize, sys.maxsize, sys.maxsize)
 
     def show(self, value: Any, marked: Iterable[Stretch] = ()) -> list[Piece]:
         """Offsets are into the text that `render` makes of the value."""

@@ -65,3 +65,29 @@ def test_a_link_in_a_report_opens_its_row_in_a_browser():
         page.locator(".change h2 a").first.click()
         page.locator("#row-0").wait_for(state="visible")
         assert page.evaluate("document.documentElement.scrollWidth") == NARROW["width"]
+
+
+@pytest.mark.slow
+def test_runs_under_way_and_derived_have_their_pages_and_reports(viewer, evaluate):
+    @scorer
+    def short(outputs):
+        return len(outputs) < 5
+
+    def texts_of(run_id):
+        pages = (viewer.get(f"/runs/{run_id}/{page}") for page in ("rows/0", "compare"))
+        html = [page.raise_for_status().text for page in pages]
+        return [Parsed(each).text for each in (*html, report(run_id, "run.html").read_text())]
+
+    def answer(question):
+        seen.extend(texts_of("latest"))
+        return "Yes."
+
+    seen, rows = [], [{"inputs": {"question": "Is it?"}}]
+    assert evaluate(rows, [short], answer).passed
+    assert "has not been run on this row" in seen[0]
+    assert "Come back when it has ended" in seen[1]
+    assert "Is it?" in seen[2]
+    row, compared, whole = texts_of(evaluate(rows, [short], rescore=True).run_id)
+    assert "Yes." in row
+    assert "No row that both runs have" in compared
+    assert "Its traces are those of run" in whole

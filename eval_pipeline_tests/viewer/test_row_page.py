@@ -59,7 +59,7 @@ def test_awkward_text_stays_text_on_every_row(viewer):
     text = "".join(each.text for each in pages)
     assert f"{FORMULA} {MARKUP} {BRACES}" in text
     for field in ("question", "answer", "expected", "context", "rationale", "app error"):
-        assert f"\\ud83d end {field}" in text
+        assert rf"\x00\x07\x1b[31m \ud83d end {field}" in text
     assert f"NotJson({MARKUP})" in pages[1].text
     assert "end scorer error" in pages[3].text
     for absent in (5, 10**30):

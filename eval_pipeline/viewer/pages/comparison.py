@@ -13,10 +13,8 @@ from starlette.routing import Route
 
 from eval_pipeline.engine import Result
 from eval_pipeline.records import Run, Status
-from eval_pipeline.reports.comparison import spending_lines
 from eval_pipeline.review import change_words
 from eval_pipeline.review.comparing import Comparison, compare
-from eval_pipeline.review.spending import compare_spending
 from eval_pipeline.store.baselines import pinned_runs
 from eval_pipeline.store.comparing import read_reworded
 from eval_pipeline.store.journal import Journal, read_runs
@@ -34,16 +32,13 @@ class Compared:
 
     comparison: Comparison
     listed: Listed
-    spending: list[str]
 
     @classmethod
     def of(cls, candidate: Result, baseline: Result) -> "Compared":
         with ThreadPoolExecutor(1) as beside:
             reworded = beside.submit(read_reworded, candidate.journal, baseline.journal)
-            spending = beside.submit(compare_spending, candidate.journal, baseline.journal)
             comparison = compare(candidate, baseline)
-        listed = list_changed(comparison.values(), reworded.result())
-        return cls(comparison, listed, list(spending_lines(spending.result())))
+        return cls(comparison, list_changed(comparison.values(), reworded.result()))
 
     def values(self, paging: Paging, metric: str | None = None) -> dict[str, Any]:
         """For `comparison_body.html`."""
@@ -51,7 +46,6 @@ class Compared:
         paging = paging.of(sum(map(len, listed)))
         return {
             "comparison": self.comparison,
-            "spending": self.spending,
             "words": change_words,
             "metric": metric,
             "listed": listed,
