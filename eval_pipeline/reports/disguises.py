@@ -28,7 +28,8 @@ class KnownIds:
     def replaced(self, text: str, by: Callable[[str], str]) -> str:
         if not self._shapes or self._shapes.keys().isdisjoint(map(str.lower, _WORD.findall(text))):
             return text
-        parts, done = [], 0
+        parts: list[str] = []
+        done = 0
         for word in _WORD.finditer(text):
             for lead, length in sorted(self._shapes.get(word[0].lower(), ()), reverse=True):
                 start = word.start() - lead

@@ -54,7 +54,7 @@ def _csv_cell(value: Any) -> Any:
 
 
 def _write_xlsx(path: Path, columns: Sequence[str], rows: Rows) -> list[str]:
-    from xlsxwriter import Workbook
+    from xlsxwriter import Workbook  # type: ignore[import-untyped]
 
     check_fits_a_sheet(0, len(columns))
     options = {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}

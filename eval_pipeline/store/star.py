@@ -13,9 +13,9 @@ def _versions(sightings: str) -> str:
     A version lasts until a run has the thing without it. If it comes back, it is a new version.
     """
     return f"""
-    SELECT thing, digest, run_id,
+    SELECT thing, digest, md5(json_array(thing, digest, run_id)) AS sighting,
         md5(json_array(thing, digest, first_value(run_id) OVER version)) AS key,
-        first_value(run_id) OVER version AS first_run_id,
+        run_id = first_value(run_id) OVER version AS is_first,
         first_value(seen_at) OVER version AS valid_from,
         last_value(next_at) OVER version AS valid_to
     FROM (
@@ -37,10 +37,13 @@ def _sightings(of: str, view: str) -> str:
 
 
 def _version_of(of: str, side: str) -> str:
-    """A join that finds exactly one row."""
+    """A join that finds exactly one row.
+
+    It is on one key, or the planner may pair two dimensions by `run_id` alone: every row with all.
+    """
     return f"""
-    JOIN star_{of}_versions {of}_version ON {of}_version.run_id = {side}.run_id
-        AND {of}_version.thing = {side}.{of}_thing AND {of}_version.digest = {side}.{of}_digest
+    JOIN star_{of}_versions {of}_version ON {of}_version.sighting
+        = md5(json_array({side}.{of}_thing, {side}.{of}_digest, {side}.run_id))
     """
 
 
@@ -94,7 +97,7 @@ VIEWS = {
     "dim_item": f"""
     SELECT DISTINCT ON (key) key AS item_key, suite, item_id, inputs, expectations, context, tags,
         {_VALIDITY}
-    FROM star_rows r {_version_of("item", "r")} WHERE r.run_id = first_run_id
+    FROM star_rows r {_version_of("item", "r")} WHERE is_first
     """,
     "dim_user": f"""
     SELECT DISTINCT key AS user_key, thing ->> 0 AS user_id, digest ->> 0 AS tenant, {_VALIDITY}

@@ -66,7 +66,7 @@ def test_an_exported_run_loads_as_it_was_stored(evaluate, name):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("run.txt", "End it in one of `.otlp.json`"), ("in.pb", "cannot be written")],
+    [("run.txt", "End it in one of `.csv`"), ("in.pb", "cannot be written")],
 )
 def test_a_file_that_cannot_be_made_is_refused(evaluate, name, cause):
     evaluate(questions(1), [exact], app)
