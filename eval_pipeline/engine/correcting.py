@@ -86,7 +86,9 @@ def sampled_numbers(found: Labelled, tally: Tally) -> Numbers:
         raise SetupError(
             "it is not known whether some of the labels pass. List those that do in `pass_if`."
         )
-    return np.array([sample.get(position, math.nan) for position in tally.positions.tolist()])
+    numbers, drawn = np.full(len(tally.positions), math.nan), np.isin(tally.positions, list(sample))
+    numbers[drawn] = [sample[position] for position in tally.positions[drawn].tolist()]
+    return numbers
 
 
 def _check(work: Work, target: Target, name: str) -> None:

@@ -87,7 +87,7 @@ def whole_queue(result: Result, metric: MetricSummary, draw: Draw) -> list[Queue
     doubts = read_doubts(result.journal, metric.scorer, metric.feedback, MIN_CONFIDENCE)
     doubtful = {doubt.position: _doubted(metric.name, doubt) for doubt in doubts}
     drawn = deque(
-        doubtful.pop(position, None) or Queued(position, item_id, repeat, metric.name, [])
+        doubtful.pop(position, Queued(position, item_id, repeat, metric.name, []))
         for position, item_id, repeat in draw.rows(result, metric)
     )
     for each in drawn:

@@ -4,7 +4,8 @@ A label is tied to its item's id and to a digest of what was asked and answered.
 any run in which that item has that answer, and for no other.
 """
 
-from collections.abc import Hashable, Sequence
+import hashlib
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from pathlib import Path
@@ -90,7 +91,7 @@ class Labels:
         )
         keys = {p: {"item_id": i, "repeat": r, "digest": d} for p, i, r, d in answers}
         is_declared = any(label.random_sample is not None for label in labels)
-        population = _population(journal) if is_declared else None
+        population = self._population(journal) if is_declared else None
         rows = [
             label._asdict()
             | keys[label.position]
@@ -134,14 +135,15 @@ class Labels:
         )
         leads = f"lead IN (SELECT unnest('{[lead for lead, _ in found]}'::BIGINT[]))"
         is_declared = positions is None and any(declared for _, declared in found)
-        population = _population(journal) if is_declared else ""
+        population = self._population(journal) if is_declared else ""
         rows = self._query(
             journal,
             f"""
             WITH given AS (
                 SELECT a.position, name, rater, value, rationale, correction, saw_verdict,
                     (NOT from_trace, sequence, l.repeat = a.repeat) AS rank,
-                    CASE WHEN l.repeat = a.repeat AND population = '{population}'
+                    CASE WHEN l.repeat = a.repeat
+                        AND split_part(population, '/', 1) = split_part('{population}', '/', 1)
                         THEN random_sample END AS drawn
                 FROM %s l JOIN ({_ANSWERS % leads}) a USING (item_id, digest)
                 UNION ALL
@@ -163,6 +165,16 @@ class Labels:
         """All that labels go by, and their raters, whichever outputs they are of."""
         both = f"SELECT name, rater FROM %s UNION SELECT name, rater FROM ({_ON_TRACES})"
         return sorted({name for row in self._query(journal, both) for name in row})
+
+    def _population(self, journal: Journal) -> str:
+        """A digest of all the run's answers, then one of the files that it was worked out from.
+
+        The first reads every row, so it is taken from a label that was given on the same files.
+        """
+        files = despite_merges(lambda: _files_of(journal), journal.folder)
+        known = f"SELECT max(population) FROM %s WHERE ends_with(population, '/{files}')"
+        ((population,),) = self._query(journal, known)
+        return population or f"{_population_of(journal.folder, files)}/{files}"
 
     def _query(self, journal: Journal, sql: str, run_id: str | None = None) -> list[Any]:
         def read() -> list[Any]:
@@ -193,16 +205,15 @@ class Labels:
             raise StoreError(f"Labels cannot be written to {self._folder}: {error}") from error
 
 
-def _population(journal: Journal) -> str:
-    """Stands for all of the run's answers. It reads every one, so it is kept until they change."""
-
-    def read() -> str:
-        files = (f for table in ("items", "traces") for f in segments.listed(journal.folder, table))
-        return _population_of(journal.folder, tuple((f, f.path.stat().st_mtime_ns) for f in files))
-
-    return despite_merges(read, journal.folder)
-
-
 @lru_cache(maxsize=32)
-def _population_of(folder: Path, files: Hashable) -> str:
+def _population_of(folder: Path, files: str) -> str:
     return str(Journal(folder).query(_POPULATION % _ALL_ANSWERS)[0][0])
+
+
+def _files_of(journal: Journal) -> str:
+    """It changes whenever the run's answers may have."""
+    files = (
+        f.path for table in ("items", "traces") for f in segments.listed(journal.folder, table)
+    )
+    states = [(path.name, (stat := path.stat()).st_size, stat.st_mtime_ns) for path in files]
+    return hashlib.sha256(to_json([journal.run_id, states])).hexdigest()[:16]

@@ -32,6 +32,10 @@ def test_a_reviewer_sees_the_verdict_only_after_labelling(viewer, evaluate):
     assert "random sample" in seen.text
     (label,) = result.store.labels.on(result.journal)
     assert label == (queue[0].position, "sure", "Zoë; 李", True, "Fine.", True, "One\ntwo", False)
+    after = send(viewer, seen, next="", rationale="Added later.")
+    assert f"<h1>{queue[1].item_id}</h1>" in after.text
+    (label,) = result.store.labels.on(result.journal)
+    assert (label.value, label.rationale, label.saw_verdict) == (True, "Added later.", False)
     send(viewer, seen, choice=1)
     (label,) = result.store.labels.on(result.journal)
     assert (label.value, label.saw_verdict, label.random_sample) == (False, True, True)

@@ -8,7 +8,6 @@ from eval_pipeline.datasets.cells import as_count
 from eval_pipeline.engine import Result
 from eval_pipeline.engine.labels import HUMAN, NoLabelsError
 from eval_pipeline.review.agreeing import agreement
-from eval_pipeline.review.queue import labels_of
 from eval_pipeline.review.tasks import judged_metrics
 from eval_pipeline.viewer.requests import page, result_of
 
@@ -28,14 +27,13 @@ def _show(request: Request) -> Response:
         fit = None
     start = as_count(query.get("from"), "from") or 0
     shown = {"labels": query.get("labels"), "start": start, "end": start + _PAGE_ROWS}
-    return page("agreement.html", run=result.run, metric=metric, fit=fit, **shown)
+    return page("agreement.html", 200, run=result.run, metric=metric, fit=fit, **shown)
 
 
 def _first_metric(result: Result) -> str:
-    """The first metric that has labels, or else the first judge's."""
-    labels = [each for each in result.store.labels.on(result.journal) if each.value is not None]
-    judged = judged_metrics(result)
-    labelled = (s for s in (*judged, *result.run.summaries) if any(labels_of(s, labels)))
+    """The first metric that has been labelled in this store, or else the first judge's."""
+    names, judged = result.store.labels.names(result.journal), judged_metrics(result)
+    labelled = (s for s in (*judged, *result.run.summaries) if s.name in names)
     return next(labelled, judged[0]).name
 
 

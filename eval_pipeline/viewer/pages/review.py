@@ -168,28 +168,33 @@ def _label(request: Request, form: dict[str, str]) -> Response:
     if not desk.rater or desk.position is None:
         raise HTTPException(400, "A label needs your name and a row. Open the review page again.")
     task, position = desk.task, desk.row(desk.position).item.position
+    earlier = desk.own_labels([position]).get(position)
     try:
-        value = None if "take_back" in form else _value(task, position, form)
+        value = _value(task, position, form, earlier)
     except ValueError as error:
         return _show(request, form, str(error))
-    earlier = desk.own_labels([position]).get(position)
     if earlier:
         saw_verdict = earlier.saw_verdict if earlier.value == value else True
     else:
         saw_verdict = False if desk.is_queued else None  # A row's own page shows the verdict.
     note, correction = (as_label(form.get(name)) for name in ("rationale", "correction"))
-    labels = [
-        Label(position, task.metric.name, desk.rater, value, note, None, correction, saw_verdict)
-    ]
-    if desk.is_queued:
-        labels = marked(desk.result, task.metric, desk.draw, labels).labels
-    store_labels(desk.result, labels)
-    sync = BackgroundTask(desk.result.store.sync)
-    return RedirectResponse(desk.link_to(position), 303, background=sync)
+    label = Label(
+        position, task.metric.name, desk.rater, value, note, None, correction, saw_verdict
+    )
+    onward = desk.link() if "next" in form else desk.link_to(position)
+    if "next" in form and label == earlier:
+        return RedirectResponse(onward, 303)
+    in_queue = marked(desk.result, task.metric, desk.draw, [label]) if desk.is_queued else None
+    store_labels(desk.result, in_queue.labels if in_queue else [label])
+    return RedirectResponse(onward, 303, background=BackgroundTask(desk.result.store.sync))
 
 
-def _value(task: Task, position: int, form: dict[str, str]) -> Any:
+def _value(task: Task, position: int, form: dict[str, str], earlier: Label | None) -> Any:
     """A choice comes as its number, as a form would not bring every word back unchanged."""
+    if "take_back" in form:
+        return None
+    if earlier and "next" in form and "label" not in form:
+        return earlier.value
     choices = {str(n): value for n, value in enumerate(task.choices(position).values())}
     value = (
         choices.get(form["choice"]) if "choice" in form else task.read(position, form.get("label"))
