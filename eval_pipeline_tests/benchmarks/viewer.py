@@ -18,7 +18,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from eval_pipeline import Feedback, Suite, evaluate, scorer
+from eval_pipeline import Feedback, Suite, add_labels, evaluate, scorer
 from eval_pipeline.records.runs import WATCHED
 from eval_pipeline.store import Store
 from eval_pipeline.viewer.links import Links
@@ -27,6 +27,7 @@ from eval_pipeline_tests.projects import started, wait_until
 
 TARGET = 0.5
 TIMES = 5
+RATER = "ann"
 OTHER_RUNS = 5000
 TOPICS = ["refunds", "delivery", "accounts", "payments", "returns", "sizes", "stock"]
 
@@ -97,6 +98,13 @@ def fill(store, count):
     store.sync()
 
 
+def label_some(store):
+    """Without labels, the pages of review and agreement would have little to do."""
+    latest, _ = next(store.runs("large"))
+    labels = {f"case-{n}": "yes" if n % 12 else "no" for n in range(2, latest.item_count, 199)}
+    add_labels(latest.run_id, labels, metric="states_the_fact", rater=RATER, store=store.path)
+
+
 def addresses(store):
     (latest, _), (before, _) = list(store.runs("large"))[:2]
     links, run_id, last = Links(), latest.run_id, latest.item_count - 1
@@ -115,7 +123,7 @@ def addresses(store):
         "A row": links.row(run_id, last),
         "An explanation": links.explanation(run_id, last),
         "A comparison": links.comparison(run_id, baseline=before.run_id),
-        "Review": links.review(run_id),
+        "Review": links.review(run_id, metric="states_the_fact"),
         "Agreement": links.agreement(run_id),
     }
 
@@ -160,7 +168,11 @@ def viewer(store):
             psutil.Process(server.pid),
         )
         with httpx.Client(
-            base_url=url, trust_env=False, timeout=60, follow_redirects=True
+            base_url=url,
+            cookies={"rater": RATER},
+            trust_env=False,
+            timeout=60,
+            follow_redirects=True,
         ) as client:
             yield timed
 
@@ -183,6 +195,7 @@ def main(folder=None, count="100000"):
         store = Store(Path(folder or temporary))
         if not store.exists:
             fill(store, int(count))
+        label_some(store)
         pages = addresses(store)
         missed = measure(store, pages, "Alone")
         with another_run_writing(store):

@@ -33,7 +33,7 @@ def size(inputs):
 
 
 @scorer
-def right(outputs):
+def right(outputs) -> bool:
     return outputs != "wrong"
 
 
@@ -121,13 +121,17 @@ def test_suites_show_trends_and_drift_and_only_count_their_side_runs(viewer, eva
 
 @pytest.mark.slow
 def test_unusual_runs_are_shown(viewer, evaluate):
-    rows, gates = answered(300, wrong=range(200)), ["exact/mean >= 0.9"]
-    repeated = evaluate([{"inputs": {"n": n}} for n in (4, 5, 30)], [right], app, repeats=3)
+    rows, gates = (
+        [{"inputs": {"n": n}, "outputs": "wrong"} for n in range(300)],
+        [{"rule": "right/mean >= 0.9", "confidence": 0.95}],
+    )
+    few = [{"inputs": {"n": n}} for n in (4, 5, 30)]
+    repeated = evaluate(few, [right], app, repeats=3)
     for result, words in [
         (repeated, "pass@3"),
-        (evaluate(scorers=[size], from_run=repeated.run_id), f"those of run {repeated.run_id}"),
-        (evaluate(rows, [exact], gates=gates, stop_early=True), "Not sampled"),
-        (evaluate([{"inputs": {"n": 30}}], [], app), "App failed 1"),
+        (evaluate(few, [size], app, repeats=3, rescore=True), f"those of run {repeated.run_id}"),
+        (evaluate(rows, [right], gates=gates, stop_early=True), "Not sampled"),
+        (evaluate([{"inputs": {"n": 30}}], [right], app), "App failed 1"),
     ]:
         assert words in text_of(viewer.get(Links().run(result.run_id)))
         assert positions(viewer.get(Links().run(result.run_id, sort="lowest")))
