@@ -41,7 +41,7 @@ def test_database_opens_when_copied_alone(evaluate, provider):
     shutil.copy(DATABASE, "copy.duckdb")
     shutil.rmtree(".evals")
 
-    tables = [name for (name,) in query("SHOW TABLES", "copy.duckdb")]
+    tables = [name for (name,) in query("SELECT table_name FROM duckdb_tables()", "copy.duckdb")]
     counts = {name: query(f"SELECT count(*) FROM {name}", "copy.duckdb")[0][0] for name in tables}
     of_each_row = {"items": 3, "traces": 3, "spans": 3, "feedback": 6, "model_calls": 3}
     assert counts == {"runs": 1, "labels": 0, "metrics": 14} | of_each_row
