@@ -114,11 +114,11 @@ def test_from_a_failed_run_to_a_label_that_changes_the_agreement(failed, page):
     assert failed.verdict == "fail"
     wrong = next(row for row in failed.failing_rows() if row.name == "correctness" and row.value)
     page.goto("/")
-    page.locator(f'a[href="/runs/{failed.run_id}"]').first.click()
+    page.locator(f'a[href="/runs/{failed.run_id}"]:visible').first.click()
     page.get_by_role("link", name="Agreement", exact=True).click()
     expect(page.get_by_text("Nobody has labelled")).to_be_visible()
     page.go_back()
-    page.locator(f'a[href="/runs/{failed.run_id}/rows/{wrong.position}"]').first.click()
+    page.locator(f'a[href="/runs/{failed.run_id}/rows/{wrong.position}"]:visible').first.click()
 
     def press(key, until):
         page.wait_for_load_state()
