@@ -275,3 +275,11 @@ def test_commands_cope_with_awkward_text(evaluate):
     ranked = command("priorities").stdout
     assert "too little data" in ranked
     assert "\x1b" not in ranked + ran.stdout + ran.stderr
+
+
+def test_an_answer_with_a_thumb_down_is_no_target_of_a_chat():
+    thumbs = [False, "no", " Bad", "thumbs_down", "👎", 0, -1.0, True, "good", "not bad", 1]
+    said = [[Feedback("thumbs", each, source=Source("HUMAN", "ann"))] for each in thumbs]
+    watch(*(traced(f"q{n}", f"a{n}", feedback=each) for n, each in enumerate(said)))
+    _, lines = exported(watched="bot")
+    assert {line["messages"][-1]["content"] for line in lines} == {"a7", "a8", "a9", "a10"}

@@ -31,7 +31,7 @@ class Answer:
     reward: float = 1.0
     source: str = CORRECTION
     fails: bool = False
-    """On any metric, not only the reward's."""
+    """On any metric, not only the reward's, or by a person's thumb down."""
     is_unchecked: bool = False
     """Some other metric has no verdict on it."""
     replaces: str = ""
@@ -102,6 +102,7 @@ def _rated(
         return NO_TEXT
     reward, every = metric.reward(rating.number), ratings.of(item)
     fails = any(each.passed is False for each in every) or (rating.passed is None and reward <= 0.5)
+    fails |= item.position in ratings.disliked
     unchecked = any(each.is_unknown for each in every)
     return replace(answer, reward=reward, source=rating.source, fails=fails, is_unchecked=unchecked)
 

@@ -1,11 +1,13 @@
 """What is held of each answer of a run: a person's label, or else the judge's."""
 
 import math
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from eval_pipeline.analysis.conditions import Condition
+from eval_pipeline.datasets.cells import as_label
 from eval_pipeline.engine import Result
 from eval_pipeline.engine.labels import HUMAN, read_labels
 from eval_pipeline.records import Item, MetricSummary, SetupError, Stage, State
@@ -14,6 +16,9 @@ from eval_pipeline.store.feeding_back import read_leads, read_passes
 
 SCORER = "scorer"
 _UNKNOWN = (State.SCORER_FAILED, State.NOT_RUN)
+_THUMB_DOWN = re.compile(
+    r"false|no?|bad|fail(ed)?|negative|dislike|(thumbs?[ _-]?)?down|👎.?|0|-1", re.IGNORECASE
+)
 
 
 class Rating(NamedTuple):
@@ -117,6 +122,13 @@ class Ratings:
             names = (summary.name, summary.feedback)
             raters = sorted({label.rater for label in labels if label.name in names})
             self.metrics[summary.name] = MetricRatings(result, summary, raters)
+        of_metrics = {name for each in result.run.summaries for name in (each.name, each.feedback)}
+        self.disliked = {
+            label.position
+            for label in labels
+            if label.name not in of_metrics and _THUMB_DOWN.fullmatch(as_label(label.value) or "")
+        }
+        """Positions to which someone gave a thumb down, under a name that is no metric."""
 
     def of(self, item: Item) -> list[Rating]:
         return [rating for metric in self.metrics.values() if (rating := metric.of(item))]
