@@ -11,6 +11,7 @@ from eval_pipeline.datasets.sources import read_rows
 from eval_pipeline.engine import Result
 from eval_pipeline.engine.labels import HUMAN
 from eval_pipeline.records import Problems, Secrets, SetupError
+from eval_pipeline.records.formulas import unguarded
 from eval_pipeline.records.problems import quoted
 from eval_pipeline.records.values import shorten
 from eval_pipeline.review.queue import Draw
@@ -101,7 +102,7 @@ def _read(
         traced, only = read_traced(result.journal), metric and result.summary(metric).name
     else:
         task, draw = task_of(metric or _only_metric(result)), None
-        places = read_places(result.journal, [as_label(row.get("id")) for _, row in rows])
+        places = read_places(result.journal, [id_ for _, row in rows for id_ in _ids(row)])
     seen: dict[tuple[int, str, str], Label] = {}
     batches = defaultdict(list)
     for origin, row in rows:
@@ -134,7 +135,7 @@ def _read(
 
 
 def _label(row: dict[str, Any], position: int, name: str, rater: str, value: Any) -> Label:
-    who = as_label(row.get("rater")) or as_label(rater) or HUMAN
+    who = unguarded(as_label(row.get("rater")) or "") or as_label(rater) or HUMAN
     why, correction = as_label(row.get("rationale")), as_label(row.get("correction"))
     if correction and value is None:
         raise SetupError("it has a `correction` and no `label`. Give both.")
@@ -165,8 +166,14 @@ def _rows(labels: Any) -> Iterator[tuple[str, dict[str, Any]]]:
             yield origin, {str(column).strip().lower(): cell for column, cell in row.items()}
 
 
+def _ids(row: dict[str, Any]) -> tuple[str, str]:
+    """As given, and without the guard that stays in a CSV of ours once Excel has saved it."""
+    given = as_label(row.get("id")) or ""
+    return given, unguarded(given)
+
+
 def _position(row: dict[str, Any], places: dict[str, dict[int, int]]) -> int:
-    by_repeat = places.get(as_label(row["id"]) or "")
+    by_repeat = next(filter(None, map(places.get, _ids(row))), None)
     if not by_repeat:
         raise SetupError("the run has no output with this id. See the `id` of its `result_df`.")
     repeat = as_count(row.get("repeat"), "repeat")

@@ -108,3 +108,13 @@ def test_processes_that_write_at_once_lose_no_label(evaluate):
         (60, 60)
     ]
     assert [pair.rows for pair in agreement(result, "judge").rater_kappas] == [20, 20, 20]
+
+
+def test_a_csv_that_excel_saved_again_keeps_its_guards_and_still_finds_its_rows(evaluate, tmp_path):
+    ids = ["=1+1", "-7", "'tis", "'@own"]
+    result = evaluate([{"id": each, "outputs": "good"} for each in ids], [judge])
+    sheet = tmp_path / "labels.csv"
+    sheet.write_text("id,label,rater\n'=1+1,no,'@ann\n'-7,yes,bo\n'tis,no,bo\n'@own,yes,bo\n")
+    assert add_labels(result, sheet) == 4
+    stored = [(each.rater, each.value) for each in result.store.labels.on(result.journal)]
+    assert stored == [("@ann", False), ("bo", True), ("bo", False), ("bo", True)]
