@@ -8,8 +8,10 @@ from typing import Any
 
 from eval_pipeline.datasets.trace_formats import as_trace
 from eval_pipeline.records import SetupError, Span, Trace
+from eval_pipeline.records.formulas import is_formula
 from eval_pipeline.records.messages import is_chat
 from eval_pipeline.records.values import to_json, to_text
+from eval_pipeline.store.whole_files import whole_file
 
 Row = dict[str, Any]
 
@@ -26,7 +28,6 @@ _FIELDS = (
     "trace",
 )
 _MAPPINGS = ("inputs", "expectations", "tags")
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def export(rows: Iterable[Row], path: Path) -> None:
@@ -34,17 +35,8 @@ def export(rows: Iterable[Row], path: Path) -> None:
     write = {".jsonl": _write_jsonl, ".csv": _write_csv}.get(path.suffix.lower())
     if write is None:
         raise SetupError(f"{path}: a dataset exports as `.jsonl` or `.csv`. End the name so.")
-    temporary = path.with_name(f".{path.name}.tmp")
-    try:
-        try:
-            write(rows, temporary)
-            temporary.replace(path)
-        finally:
-            temporary.unlink(missing_ok=True)
-    except OSError as error:
-        if error.errno is None:
-            raise
-        raise SetupError(f"{path} cannot be written: {error.strerror}. Check the path.") from None
+    with whole_file(path) as draft:
+        write(rows, draft)
 
 
 def _write_jsonl(rows: Iterable[Row], path: Path) -> None:
@@ -99,9 +91,10 @@ class _CsvLayout:
             if field in self._keys:
                 cells |= {f"{field}.{key}": text for key, text in value.items()}
             else:
-                # Only ids get here as formulas, and spaces around an id are not read.
+                # Only ids get here as formulas, and spaces around an id are not read. An
+                # apostrophe would make it another row's id once Excel had saved the file.
                 text = to_text(value)
-                cells[field] = f" {text}" if _is_formula(text) else text
+                cells[field] = f" {text}" if is_formula(text) else text
         return cells
 
 
@@ -110,7 +103,7 @@ def _unfit(row: Row, fields: Iterable[str]) -> list[str]:
     inputs, outputs = row["inputs"], row.get("outputs")
     fits = {
         "inputs": isinstance(inputs, dict) or is_chat(inputs) or _is_plain(inputs),
-        "outputs": isinstance(outputs, str) and not _is_formula(outputs),
+        "outputs": isinstance(outputs, str) and not is_formula(outputs),
     }
     return [field for field in fields if not fits.get(field, True)]
 
@@ -141,9 +134,5 @@ def _is_plain(value: Any) -> bool:
     return (
         isinstance(value, str)
         and value.lstrip()[:1] not in ("", "[", "{")
-        and not _is_formula(value)
+        and not is_formula(value)
     )
-
-
-def _is_formula(text: str) -> bool:
-    return text.lstrip().startswith(_FORMULA_STARTS)

@@ -6,9 +6,13 @@ import re
 _FORMULA = re.compile(r"'*+(?:[\t\r]|\s*+[=+\-@])")
 
 
+def is_formula(text: str) -> bool:
+    return bool(_FORMULA.match(text))
+
+
 def guarded(text: str) -> str:
-    return f"'{text}" if _FORMULA.match(text) else text
+    return f"'{text}" if is_formula(text) else text
 
 
 def unguarded(text: str) -> str:
-    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+    return text[1:] if text.startswith("'") and is_formula(text) else text

@@ -309,6 +309,7 @@ def test_chat_is_a_prompt_for_an_app_and_a_record_without_one(evaluate):
 AWKWARD = {
     "plain": [case("q1", "007", tags={"topic": "a, b"}), {"inputs": {"question": 'é "x"\r\ny'}}],
     "formulas": [case("=1+1", "-2", id="=A1", session_id="@s", outputs="=B2", tags={"t": "+1"})],
+    "guards": [case("'=1", "\tx", id="'-1", outputs="\t=B2"), case("q", outputs="'@a")],
     "outputs": with_outputs("text", "", None, 0, {"a": [1.5]}, ["x"], '{"a": 1}'),
     "inputs": [{"inputs": each, "outputs": "o"} for each in ("text", "=1", 3, ["a"], {}, None)],
     "chat": [{"inputs": [{"role": "user", "content": "hi"}], "context": ["=doc", {"id": 1}]}],
@@ -351,3 +352,8 @@ def test_export_that_cannot_be_exact_is_refused_and_keeps_the_old_file():
     with pytest.raises(SetupError, match=r"Export to `\.jsonl`"):
         created([{"trace": traced("q"), "outputs": "=1"}]).export("rows.csv")
     assert Path("rows.csv").read_text() == "old"
+
+
+def test_export_makes_its_folder_and_leaves_nothing_else_in_it():
+    created([case("q")]).export("new/rows.csv")
+    assert [path.name for path in Path("new").iterdir()] == ["rows.csv"]
