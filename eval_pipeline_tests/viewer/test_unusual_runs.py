@@ -1,6 +1,8 @@
 """Every page and every file, for each kind of run that is not a plain finished one."""
 
 import re
+import subprocess
+import sys
 import time
 from html import unescape
 from pathlib import Path
@@ -15,6 +17,29 @@ from eval_pipeline_tests.engine.test_resuming import interrupt_when
 from eval_pipeline_tests.fake_provider import verdict
 from eval_pipeline_tests.review.test_feeding_back import good, traced, watch
 from eval_pipeline_tests.simulation import test_simulator as simulated
+
+DIES = """
+import os, time
+from eval_pipeline import Result, evaluate, scorer
+
+@scorer
+def good(outputs) -> bool:
+    return True
+
+def app(question):
+    while question == "last" and not Result.load().journal.query("FROM {traces}"):
+        time.sleep(0.05)
+    return os._exit(9) if question == "last" else "fine"
+
+rows = [{"inputs": {"question": each}} for each in ("first", "last")]
+evaluate(rows, [good], app, name="bot", concurrency=1, progress=False)
+"""
+
+
+def killed():
+    Path("dies.py").write_text(DIES)
+    assert subprocess.run([sys.executable, "dies.py"], timeout=120, check=False).returncode == 9
+    return Result.load()
 
 
 def questions(count):
@@ -37,7 +62,7 @@ def runs(evaluate, start_provider):
     def run(count, app, **options):
         return evaluate(questions(count), [good], app, name="bot", **options)
 
-    def interrupted(condition, **options):
+    def stopped(condition, **options):
         with pytest.raises(KeyboardInterrupt):
             run(300, dawdle, progress=interrupt_when(condition), **options)
         return Result.load()
@@ -51,19 +76,20 @@ def runs(evaluate, start_provider):
         "watched": Result.load(),
         "crashed": run(2, crash),
         "stopped early": run(300, lambda question: "bad", gates=sure, stop_early=True),
-        "interrupted": interrupted(lambda now: now.done > 0, concurrency=1),
+        "interrupted": killed(),
+        "stopped": stopped(lambda now: now.done > 0, concurrency=1),
         "simulated": evaluate(simulator, [simulated.turns], simulated.chat, name="bot"),
         "pairwise": Result.load(
             pairwise(*sides, judge_model=start_provider(lambda _: verdict("A")).model()).run_id
         ),
-        "empty": interrupted(lambda now: True),
+        "empty": stopped(lambda now: True),
     }
     # As a process leaves it that was killed before it had written a row.
     for file in found["empty"].journal.folder.glob("*.parquet"):
         if not file.name.startswith("runs"):
             file.unlink()
     found["empty"] = Result.load(found["empty"].run_id)
-    assert found["interrupted"].run.status == found["empty"].run.status == "stopped"
+    assert all(found[status].run.status == status for status in ("interrupted", "stopped"))
     return found
 
 
