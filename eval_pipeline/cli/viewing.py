@@ -20,11 +20,11 @@ def view(
     """Serve pages that show runs and their rows, and take people's labels."""
     from eval_pipeline.online import guards, serving  # Starlette and uvicorn load slowly.
     from eval_pipeline.viewer.app import create_app
-    from eval_pipeline.viewer.rendering import compile_templates
+    from eval_pipeline.viewer.warming import warm_up
 
     token, opened = guards.token_for(host), existing_store(store)
     with serving.listen(host, port) as listener:
-        compile_templates()
+        warm_up()
         app, url = create_app(opened, token), serving.url_of(listener)
         typer.echo(f"The runs of {nearby(opened.path)} are at {url}/ (Ctrl-C stops it).")
         if token:

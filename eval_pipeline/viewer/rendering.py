@@ -29,7 +29,6 @@ def render(template: str, **values: Any) -> str:
 
 
 def compile_templates() -> None:
-    """So that no page's first visitor waits for it."""
     for name in _environment().list_templates(["html"]):
         _environment().get_template(name)
 
