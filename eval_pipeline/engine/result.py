@@ -89,7 +89,8 @@ class Result(Displayed):
         names = [summary.name for summary in self._summaries(metric)]
         if not (tagged := stored.read_tagged(self.journal)):
             return []
-        return [each for name in names for each in worst_first(name, self.tally(name), tagged)]
+        tallies = zip(names, self.tallies(names, ids=False), strict=True)
+        return [each for name, tally in tallies for each in worst_first(name, tally, tagged)]
 
     def _summaries(self, metric: str | None) -> list[MetricSummary]:
         return self.run.summaries if metric is None else [self.summary(metric)]
@@ -107,10 +108,10 @@ class Result(Displayed):
         """The metric's rows, with their ids."""
         return next(self.tallies([metric]))
 
-    def tallies(self, metrics: Iterable[str]) -> Iterator["Tally"]:
+    def tallies(self, metrics: Iterable[str], *, ids: bool = True) -> Iterator["Tally"]:
         """Quicker than one at a time."""
         summaries = [self.summary(metric) for metric in metrics]
-        read = read_tallies_of(self.journal, [(s.scorer, s.feedback) for s in summaries], ids=True)
+        read = read_tallies_of(self.journal, [(s.scorer, s.feedback) for s in summaries], ids=ids)
         for summary, tally in zip(summaries, read, strict=True):
             low, high = summary.scale
             yield replace(
