@@ -1,6 +1,9 @@
 """Rows for a person to label. The judge's verdict is left out until they have."""
 
 from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, quote, unquote
 
@@ -16,7 +19,7 @@ from eval_pipeline.engine import Result
 from eval_pipeline.records import Score, Stage, State
 from eval_pipeline.records.values import shorten
 from eval_pipeline.review.labelling import store_labels
-from eval_pipeline.review.queue import SAMPLE_SIZE, Draw, labels_of, whole_queue
+from eval_pipeline.review.queue import SAMPLE_SIZE, Draw, Queued, labels_of, whole_queue
 from eval_pipeline.review.sampling import marked
 from eval_pipeline.review.tasks import Task, judged_metrics
 from eval_pipeline.store.labels import Label
@@ -86,9 +89,24 @@ class Desk:
         is_of_session = self.task.metric.stage is Stage.SESSION_SCORES
         return self.row(row.item.lead) if is_of_session and row.item.lead != position else row
 
+    def queue(self) -> list[Queued]:
+        result, metric = self.result, self.task.metric
+        if ended_at := result.run.ended_at:
+            return _kept_queue(result.store.path, result.run_id, ended_at, metric.name, self.draw)
+        return whole_queue(result, metric, self.draw)
+
     def own_labels(self, positions: list[int] | None = None) -> dict[int, Label]:
         stored = self.result.store.labels.on(self.result.journal, positions)
         return {e.position: e for e in labels_of(self.task.metric, stored) if e.rater == self.rater}
+
+
+@lru_cache(maxsize=8)
+def _kept_queue(
+    store: Path, run_id: str, ended_at: datetime, metric: str, draw: Draw
+) -> list[Queued]:
+    """It reads every row, and labels do not change it. A resumed run ends at another time."""
+    result = Result.load(run_id, store)
+    return whole_queue(result, result.summary(metric), draw)
 
 
 def _show(request: Request, typed: dict[str, str] | None = None, fault: str = "") -> Response:
@@ -98,7 +116,7 @@ def _show(request: Request, typed: dict[str, str] | None = None, fault: str = ""
     desk = Desk.of(request, result)
     if not desk.rater or "rename" in request.query_params:
         return page("review.html", run=result.run, desk=desk, asks_name=True)
-    labels, queue = desk.own_labels(), whole_queue(result, desk.task.metric, desk.draw)
+    labels, queue = desk.own_labels(), desk.queue()
     done = {position for position, label in labels.items() if label.value is not None}
     left = [each.position for each in queue if each.position not in done]
     position = (
