@@ -6,6 +6,7 @@ import math
 import random
 from collections import Counter
 
+from eval_pipeline.pacing import setbacks
 from eval_pipeline.pacing.concurrency import Concurrency
 from eval_pipeline.pacing.rate import Rate
 
@@ -54,6 +55,7 @@ def queue(workers, seconds):
 
 
 def simulate(calls, latency, quota=None, retry_after=None):
+    setbacks._jitter.seed(0)
     rate, concurrency, quota = Rate(), Concurrency(), quota or Unlimited()
     now, in_flight, order = 0.0, [], itertools.count()
     seen = {"throttled": 0, "slowest": 0.0, "refusals": 0}
