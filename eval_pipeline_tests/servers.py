@@ -1,4 +1,4 @@
-"""Redis and PostgreSQL on loopback, each for the length of a `with`."""
+"""Our own apps, Redis and PostgreSQL on loopback, each for the length of a `with`."""
 
 import os
 import shutil
@@ -6,10 +6,13 @@ import signal
 import socket
 import subprocess
 import tempfile
+import threading
 from contextlib import contextmanager, suppress
 
+import httpx
 import pytest
 
+from eval_pipeline.online import serving
 from eval_pipeline_tests.projects import wait_until
 
 REQUIRED_VARIABLE = "TESTS_REQUIRE_SERVERS"
@@ -32,6 +35,22 @@ def running(*command, stop=signal.SIGKILL, **options):
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, stop)
+
+
+@contextmanager
+def served(app, **options):
+    """In a thread of this process. Gives an HTTP client."""
+    server = serving.server_of(app, **options)
+    with serving.listen("127.0.0.1", 0) as listener:
+        url = serving.url_of(listener)
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            with httpx.Client(base_url=url, trust_env=False, verify=False, timeout=60) as client:
+                yield client
+        finally:
+            server.should_exit = True
+            thread.join()
 
 
 @contextmanager

@@ -12,17 +12,10 @@ import pytest
 from eval_pipeline import Result
 from eval_pipeline.store import Store
 from eval_pipeline_tests.projects import command, copy_of_example, started, wait_until
+from eval_pipeline_tests.viewer.serving import QUIET
 
 pytestmark = pytest.mark.slow
 
-_QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 _PATIENCE_MS = 120_000
 
 
@@ -77,7 +70,7 @@ def page(playwright, address):
 
     blocked = []
     with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=_QUIET)
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         page = browser.new_page(base_url=address, viewport={"width": 1600, "height": 1000})
         page.set_default_timeout(_PATIENCE_MS)
         page.context.route("**/*", only_loopback)

@@ -1,17 +1,15 @@
 """A receiver on loopback, and requests to send it."""
 
-import threading
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-import httpx
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from eval_pipeline.online import serving
 from eval_pipeline.online.metrics import metrics_route, of_receiver
 from eval_pipeline.online.receiver import Limits, Receiver, receiver_app
 from eval_pipeline.records import Secrets
 from eval_pipeline.store import Store
+from eval_pipeline_tests.servers import served
 
 PROTOBUF = {"Content-Type": "application/x-protobuf"}
 JSON = {"Content-Type": "application/json"}
@@ -22,17 +20,9 @@ START = 1_800_000_000 * 10**9
 def receiving(folder="inbox", token=None, environment=None, header_seconds=10, **limits):
     receiver = Receiver(Path(folder).absolute(), Secrets(environment or {}), Limits(**limits))
     route = metrics_route(Store(), more=lambda: of_receiver(receiver.spans, receiver.answers))
-    server = serving.server_of(receiver_app(receiver, token, [route]), header_seconds)
-    with serving.listen("127.0.0.1", 0) as listener, closing(receiver.inbox):
-        url = serving.url_of(listener)
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        try:
-            with httpx.Client(base_url=url, trust_env=False, verify=False, timeout=60) as client:
-                yield client
-        finally:
-            server.should_exit = True
-            thread.join()
+    app = receiver_app(receiver, token, [route])
+    with closing(receiver.inbox), served(app, header_seconds=header_seconds) as client:
+        yield client
 
 
 def json_span(number, attributes=None, **fields):

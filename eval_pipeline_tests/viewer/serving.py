@@ -1,21 +1,19 @@
 """A viewer on loopback, and a browser that reaches nothing else."""
 
 import shutil
-import threading
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
-import httpx
 import pytest
 
-from eval_pipeline.online import serving
 from eval_pipeline.store import Store
 from eval_pipeline.viewer.app import create_app
+from eval_pipeline_tests.servers import served
 
 WIDE = {"width": 1280, "height": 900}
 NARROW = {"width": 390, "height": 844}
 
-_QUIET = [
+QUIET = [
     "--disable-gpu",
     "--disable-quic",
     "--no-first-run",
@@ -25,20 +23,9 @@ _QUIET = [
 ]
 
 
-@contextmanager
 def viewing(store=None, token=None):
     """Gives an HTTP client. `store` is a folder; by default, the test's own store."""
-    server = serving.server_of(create_app(Store(store), token))
-    with serving.listen("127.0.0.1", 0) as listener:
-        url = serving.url_of(listener)
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        try:
-            with httpx.Client(base_url=url, trust_env=False, verify=False, timeout=60) as client:
-                yield client
-        finally:
-            server.should_exit = True
-            thread.join()
+    return served(create_app(Store(store), token))
 
 
 @contextmanager
@@ -59,7 +46,7 @@ def browsing(address=None, **options):
     faults = []
     playwright.expect.set_options(timeout=60_000)
     with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=_QUIET)
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         page = browser.new_page(base_url=address and str(address), viewport=WIDE, **options)
         page.set_default_timeout(60_000)
         page.context.route("**/*", only_loopback)
